@@ -1,0 +1,157 @@
+//! One task between its attempts: what becomes of each outcome.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use ractor::RpcReplyPort;
+use tercet_proto::{
+    Assignment, Brief, Completion, Digest, JobId, JournalEntry, Output, RowContext, TaskError,
+    TaskRecord, Ticket, Trail, Usage,
+};
+use tercet_store::{Store, StoreError};
+
+use crate::job::{Halt, JobContext};
+
+const MAX_ATTEMPTS: u32 = 3;
+const SHORTEST_WAIT: Duration = Duration::from_millis(500);
+const LONGEST_WAIT: Duration = Duration::from_secs(15);
+
+pub struct TaskRequest {
+    pub job: Arc<JobContext>,
+    pub step: String,
+    pub brief: Brief,
+    pub brief_hash: Digest,
+    /// The task's name in the journal.
+    pub key: String,
+}
+
+pub struct Pending {
+    request: Arc<TaskRequest>,
+    reply: RpcReplyPort<Result<JournalEntry, Halt>>,
+    attempt: u32,
+    /// Spent by every attempt so far.
+    usage: Usage,
+    outage_began: Option<Instant>,
+}
+
+impl Pending {
+    /// Answers from the journal where it can; otherwise the task needs an attempt.
+    pub async fn unless_journaled(
+        request: Arc<TaskRequest>,
+        reply: RpcReplyPort<Result<JournalEntry, Halt>>,
+        store: Store,
+    ) -> Option<Box<Self>> {
+        let journaled = store.journal_entry(&request.job.run, &request.key).await.transpose();
+        let task = Box::new(Self {
+            request,
+            reply,
+            attempt: 1,
+            usage: Usage::default(),
+            outage_began: None,
+        });
+        match journaled {
+            Some(entry) => task.answer(entry.map_err(Halt::from)),
+            None => Some(task),
+        }
+    }
+
+    pub fn job(&self) -> &JobId {
+        &self.request.job.spec.id
+    }
+
+    pub fn is_abandoned(&self) -> bool {
+        self.reply.is_closed()
+    }
+
+    pub fn assignment(&self, ticket: Ticket) -> Assignment {
+        let TaskRequest { job, step, brief, .. } = &*self.request;
+        Assignment {
+            ticket,
+            job: job.spec.id.clone(),
+            step: step.clone(),
+            setup: job.spec.setup.clone(),
+            brief: brief.clone(),
+        }
+    }
+
+    fn answer(self, outcome: Result<JournalEntry, Halt>) -> Option<Box<Self>> {
+        let _ = self.reply.send(outcome);
+        None
+    }
+
+    /// Commits the outcome of an attempt, or returns the task for another.
+    pub async fn settle(
+        mut self: Box<Self>,
+        completion: Completion,
+        worker: String,
+        store: Store,
+        patience: Duration,
+    ) -> Option<Box<Self>> {
+        self.usage += completion.usage;
+        let result = match completion.result {
+            Ok(output) => match quotes_stand(&output, &store).await {
+                Ok(true) => Ok(output),
+                Ok(false) | Err(StoreError::NoSnapshot(_)) => {
+                    Err("it returned a quote that is not in its source".to_owned())
+                }
+                Err(error) => return self.answer(Err(error.into())),
+            },
+            Err(TaskError::Failed(why)) => Err(why),
+            Err(TaskError::Blocked(why)) => return self.answer(Err(Halt::Paused(why))),
+            Err(TaskError::Outage(why)) => return self.wait_out(why, patience).await,
+        };
+        self.outage_began = None;
+        self.request.job.progress.send_modify(|progress| progress.waiting = None);
+        if let Err(why) = &result {
+            tracing::warn!("attempt {} at {} failed: {why}", self.attempt, self.request.step);
+            if self.attempt < MAX_ATTEMPTS {
+                self.attempt += 1;
+                return Some(self);
+            }
+        }
+        let entry = self.entry(result, completion.trail, worker);
+        let committed = store.commit(&self.request.job.run, &self.request.key, &entry).await;
+        self.answer(committed.map_err(Halt::from))
+    }
+
+    async fn wait_out(mut self: Box<Self>, why: String, patience: Duration) -> Option<Box<Self>> {
+        let waited = self.outage_began.get_or_insert_with(Instant::now).elapsed();
+        if waited >= patience {
+            return self.answer(Err(Halt::Paused(why)));
+        }
+        self.request.job.progress.send_modify(|progress| progress.waiting = Some(why));
+        tokio::time::sleep(waited.clamp(SHORTEST_WAIT, LONGEST_WAIT)).await;
+        Some(self)
+    }
+
+    fn entry(&self, result: Result<Output, String>, trail: Trail, worker: String) -> JournalEntry {
+        let record = TaskRecord {
+            step: self.request.step.clone(),
+            role: self.request.brief.role(),
+            brief: self.request.brief_hash.clone(),
+            worker,
+            attempts: self.attempt,
+            usage: self.usage,
+            failure: result.as_ref().err().cloned(),
+        };
+        JournalEntry { record, trail, output: result.ok() }
+    }
+}
+
+/// The last check before a result is believed: a worker's word is not enough.
+async fn quotes_stand(output: &Output, store: &Store) -> Result<bool, StoreError> {
+    let mut snapshots: BTreeMap<&Digest, String> = BTreeMap::new();
+    for quote in output.quotes() {
+        let digest = &quote.source.document.snapshot;
+        if !snapshots.contains_key(digest) {
+            snapshots.insert(digest, store.snapshot(digest).await?);
+        }
+        let mut spans =
+            quote.excerpt.row.iter().flat_map(RowContext::spans).chain([&quote.excerpt.span]);
+        if !spans.all(|span| span.stands_in(&snapshots[digest])) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}

@@ -1,0 +1,103 @@
+//! Laying out claims in their own words: the whole of a local report, every dispute, and any
+//! section that the Editor could not write.
+
+use tercet_method::{claims, names, sentences, standalone, tables, text};
+use tercet_proto::{
+    Block, Citation, Claim, Confidence, Layout, Passage, Sentence, Stance, Verdict,
+};
+
+const SPEAKER_CHARS: usize = 70;
+
+fn own_quote(claim: &Claim) -> Option<&Passage> {
+    claim.quotes(Stance::Supports).next().map(|(_, quote)| quote)
+}
+
+/// Whether `claim`'s citations already show the words that `other` was drawn from.
+fn shows(claim: &Claim, other: &Claim) -> bool {
+    own_quote(other)
+        .is_some_and(|quote| claim.evidence.iter().any(|evidence| evidence.passage.overlaps(quote)))
+}
+
+/// The next claim of `ranked` that would tell the reader something new, marked as shown. Where a
+/// later claim says the same on more origins, that one is taken.
+pub fn take_next<'a>(ranked: &[&'a Claim], shown: &mut Vec<&'a Claim>) -> Option<&'a Claim> {
+    let is_new = |claim: &&&Claim| {
+        !shown.iter().any(|earlier| earlier.id == claim.id || shows(earlier, claim))
+    };
+    let first = *ranked.iter().find(is_new)?;
+    let stronger = ranked.iter().filter(is_new).find(|other| {
+        other.verdict == Verdict::Supported
+            && first.verdict == Verdict::Supported
+            && other.origins > first.origins
+            && shows(other, first)
+    });
+    let next = stronger.copied().unwrap_or(first);
+    shown.push(next);
+    Some(next)
+}
+
+fn speaker(quote: &Passage) -> String {
+    let document = &quote.source.document;
+    let name = text::shorten(document.author.as_ref().unwrap_or(&document.title), SPEAKER_CHARS);
+    match quote.excerpt.page {
+        Some(page) => format!("{name}, p. {page}"),
+        None => name,
+    }
+}
+
+/// Names the source before a sentence that does not say whom it is about.
+fn attributed(mut sentence: Sentence, claim: &Claim) -> Sentence {
+    let terms = text::terms(claim.text());
+    let about = &claim.assertion.about;
+    let unnamed = !about.is_empty() && about.iter().all(|name| !names::is_among(name, &terms));
+    let needed = |quote: &&Passage| {
+        claim.assertion.tabular
+            || standalone::needs_speaker(claim.text())
+            || unnamed && quote.excerpt.page.is_some()
+    };
+    sentence.speaker = own_quote(claim).filter(needed).map(speaker);
+    sentence
+}
+
+/// Both sides of a disputed claim, each in its source's words.
+pub fn dispute(claim: &Claim) -> Block {
+    let mut sides: Vec<Sentence> = Vec::new();
+    for (position, quote) in claim.quotes(Stance::Supports).chain(claim.quotes(Stance::Contradicts))
+    {
+        let said = claims::without_citation_marks(&tables::statement(quote));
+        let citation = Citation { claim: claim.id.clone(), evidence: position };
+        let agrees = claim.evidence[position].stance == Stance::Supports;
+        match sides.iter_mut().find(|side| agrees || claims::is_repeat(&side.text, &said)) {
+            Some(side) => side.citations.push(citation),
+            None => sides.push(Sentence {
+                speaker: Some(speaker(quote)),
+                text: said,
+                citations: vec![citation],
+                confidence: Some(Confidence::Low),
+                caveat: agrees.then(|| sentences::copies_caveat(claim)).flatten(),
+            }),
+        }
+    }
+    Block { layout: Layout::Dispute, sentences: sides }
+}
+
+/// `claims` in order: disputed ones as their two sides, and the rest as `wording` gives them.
+pub fn blocks(claims: &[&Claim], wording: impl Fn(&Claim) -> Option<Sentence>) -> Vec<Block> {
+    let mut blocks: Vec<Block> = Vec::new();
+    for claim in claims {
+        if claim.verdict == Verdict::Disputed {
+            blocks.push(dispute(claim));
+        } else if let Some(sentence) = wording(claim).map(|sentence| attributed(sentence, claim)) {
+            match blocks.last_mut() {
+                Some(block) if block.layout == Layout::List => block.sentences.push(sentence),
+                _ => blocks.push(Block { layout: Layout::List, sentences: vec![sentence] }),
+            }
+        }
+    }
+    if let [only] = blocks.as_mut_slice()
+        && only.sentences.len() == 1
+    {
+        only.layout = Layout::Paragraph;
+    }
+    blocks
+}

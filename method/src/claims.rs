@@ -1,0 +1,162 @@
+//! What code can tell about a claim: its type, whether its quotes could bear it out, and whether
+//! it repeats another.
+
+use tercet_proto::{Assertion, ClaimType, Passage};
+
+use crate::text::{self, Terms};
+use crate::{figures, names, pattern, periods, tables};
+
+/// A faithful paraphrase keeps at least this share of its words from the text that it rests on.
+const MIN_GROUNDED_SHARE: f64 = 0.4;
+const LONGEST_CLAIM_BYTES: usize = 1600;
+
+pattern!(
+    CAUSE_OR_DUTY = r"(?i)\b(?:because|caus(?:e|es|ed|ing)|due (?:primarily |mainly |largely )?to|led to|leads? to|result(?:s|ed)? (?:in|from)|driven by|must|shall|prohibit\w*|required by)\b"
+);
+pattern!(CITATION_MARK = r"\[\^?(?:[A-Z]?\d+[,;–\- ]*)+\]|\((?:[KSP]\d+[,; ]*)+\)|【[^】]*】");
+
+pub fn classify(statement: &str) -> ClaimType {
+    if figures::quantities(statement).is_empty() && !CAUSE_OR_DUTY.is_match(statement) {
+        ClaimType::Supporting
+    } else {
+        ClaimType::Critical
+    }
+}
+
+/// `text` on one line without marks such as `[3]`, which only code may put into a report.
+pub fn without_citation_marks(text: &str) -> String {
+    pattern!(STRAY_SPACE = r" +([.,;:])( |$)");
+    let bare = text::one_line(&CITATION_MARK.replace_all(text, ""));
+    STRAY_SPACE.replace_all(&bare, "$1$2").into_owned()
+}
+
+/// The text that a statement is allowed to draw on.
+#[derive(Debug, Default)]
+pub struct Grounds {
+    quoted: String,
+    /// May supply dates and names, but no quantity.
+    setting: String,
+    vocabulary: Terms,
+}
+
+impl Grounds {
+    /// One quote, in the passage where it was found.
+    pub fn of(quote: &Passage, setting: &Passage) -> Self {
+        let mut grounds = Self::default();
+        grounds.add_quote(quote);
+        grounds.add_setting(setting.text());
+        grounds
+    }
+
+    pub fn add_quote(&mut self, quote: &Passage) {
+        self.quoted += &tables::with_context(quote);
+        self.quoted.push('\n');
+        self.vocabulary.extend(names::vocabulary(quote));
+        let document = &quote.source.document;
+        for text in [&document.title]
+            .into_iter()
+            .chain(&document.date)
+            .chain(&quote.excerpt.heading)
+            .chain(&quote.excerpt.lead_in)
+        {
+            self.add_setting(text);
+        }
+    }
+
+    pub fn add_setting(&mut self, text: &str) {
+        self.setting += text;
+        self.setting.push('\n');
+        self.vocabulary.extend(text::stems(text));
+    }
+
+    /// Checks that a statement brings no link, figure or name of its own.
+    pub fn check_facts(&self, statement: &str) -> Result<(), String> {
+        if statement.trim().is_empty() || statement.len() > LONGEST_CLAIM_BYTES {
+            return Err("it is empty or far too long".to_owned());
+        }
+        if text::has_link(statement) {
+            return Err("it holds a link".to_owned());
+        }
+        if let Some(figure) = figures::first_unquoted(statement, &self.quoted, &self.setting) {
+            return Err(format!("the figure {} is not in its quotes", figure.written));
+        }
+        let is_new = |name: &String| text::terms(name).is_disjoint(&self.vocabulary);
+        match names::in_question(statement).into_iter().find(is_new) {
+            Some(name) if !self.is_translation(statement) => {
+                Err(format!("its sources do not name {name}"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// As [`Self::check_facts`], and that its words are largely those of its grounds.
+    pub fn check(&self, statement: &str) -> Result<(), String> {
+        self.check_facts(statement)?;
+        let share = text::coverage(&text::terms(statement), &self.vocabulary);
+        if share < MIN_GROUNDED_SHARE && !self.is_translation(statement) {
+            return Err("it says too much that its quotes do not".to_owned());
+        }
+        Ok(())
+    }
+
+    /// Words cannot be compared across languages; figures and links still can.
+    fn is_translation(&self, statement: &str) -> bool {
+        text::is_foreign(statement) != text::is_foreign(&self.quoted)
+    }
+}
+
+/// Whether two statements say the same thing: nearly the same words, and the same figures, period
+/// and polarity.
+pub fn is_repeat(a: &str, b: &str) -> bool {
+    pattern!(NEGATION = r"(?i)\b(?:not|no|never|without|neither|cannot)\b|n['’]t\b");
+    let (terms_a, terms_b) = (text::terms(a), text::terms(b));
+    text::coverage(&terms_a, &terms_b).min(text::coverage(&terms_b, &terms_a)) >= 0.85
+        && figures::first_unquoted(a, b, "").or(figures::first_unquoted(b, a, "")).is_none()
+        && !periods::differ(a, b)
+        && NEGATION.is_match(a) == NEGATION.is_match(b)
+}
+
+/// How closely `other` bears on a claim, from 0 to 1, by their shared words.
+pub fn relatedness(claim: &Assertion, other: &str) -> f64 {
+    let wording = |text: &str| -> Terms {
+        text::terms(text)
+            .into_iter()
+            .filter(|term| !term.starts_with(|c: char| c.is_ascii_digit()))
+            .collect()
+    };
+    text::overlap(&wording(&claim.text), &wording(other))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::passage;
+
+    #[test]
+    fn a_statement_may_not_outgrow_its_quote() {
+        let mut grounds = Grounds::default();
+        grounds.add_quote(&passage("a", None, "The Keld barrier cost £48 million to build."));
+        assert_eq!(grounds.check("Building the Keld barrier cost £48m."), Ok(()));
+        for (statement, why) in [
+            ("The Keld barrier cost £84 million.", "figure"),
+            ("The barrier cost £48 million, see https://x.example/a.", "link"),
+            ("The barrier cost Brightwater £48 million.", "Brightwater"),
+            ("Dolphins now refuse to swim near the barrier.", "too much"),
+        ] {
+            assert!(grounds.check(statement).unwrap_err().contains(why), "{statement}");
+        }
+    }
+
+    #[test]
+    fn repeats_agree_in_figures_and_polarity() {
+        let base = "The barrier cut flood damage by 90% in the town.";
+        assert!(is_repeat(base, "In the town, the barrier cut flood damage by 90 per cent."));
+        assert!(!is_repeat(base, "The barrier cut flood damage by 60% in the town."));
+        assert!(!is_repeat(base, "The barrier did not cut flood damage by 90% in the town."));
+    }
+
+    #[test]
+    fn citation_marks_are_removed() {
+        assert_eq!(without_citation_marks("It rose [1, 2] fast (K3) [K4]."), "It rose fast.");
+    }
+}

@@ -1,0 +1,228 @@
+//! The OpenAI Chat Completions protocol.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use reqwest::{Client, RequestBuilder, StatusCode, redirect};
+use serde_json::{Value, json};
+use tercet_method::{pattern, text};
+use tercet_proto::{ChatModel, Usage};
+
+use crate::{Meter, ModelError, root_cause};
+
+const KEY_VARIABLE: &str = "OPENAI_API_KEY";
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const RETRIES: u32 = 2;
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_mins(1);
+
+pattern!(
+    OVERFLOW = r"(?i)context_length_exceeded|exceed_context_size|exceeds the context window|maximum (?:context|prompt) length|prompt is too long|input token count|available context size|longer than the context length|request too large"
+);
+pattern!(
+    NO_CREDIT = r"(?i)insufficient_quota|credit_balance|spend_limit|usage_limit_exceeded|used all available credits"
+);
+pattern!(FORMAT_REFUSED = r"(?i)response_format|json_schema|json_object");
+
+/// Ways to ask for JSON, from the strictest. Servers differ in which they accept.
+const REPLY_FORMATS: usize = 3;
+
+pub struct Endpoint {
+    pub model: ChatModel,
+    client: Client,
+    key: Option<String>,
+    /// The strictest reply format that the server has not refused.
+    format: AtomicUsize,
+}
+
+pub struct Completion {
+    pub content: String,
+    pub cut_off: bool,
+}
+
+/// A request for a reply that fits `schema`.
+pub struct Request<'a> {
+    pub name: &'a str,
+    pub schema: &'a Value,
+    pub messages: &'a [Value],
+}
+
+impl Endpoint {
+    pub fn new(model: ChatModel) -> Result<Self, ModelError> {
+        let builder =
+            Client::builder().redirect(redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT);
+        let client = builder.timeout(Duration::from_secs(model.timeout_secs)).build();
+        Ok(Self {
+            client: client.map_err(|error| ModelError::Unreachable {
+                url: model.url.clone(),
+                cause: root_cause(&error),
+            })?,
+            key: std::env::var(KEY_VARIABLE)
+                .ok()
+                .map(|key| key.trim().to_owned())
+                .filter(|key| !key.is_empty()),
+            format: AtomicUsize::new(0),
+            model,
+        })
+    }
+
+    fn is_openai(&self) -> bool {
+        self.model.url.starts_with("https://api.openai.com/")
+    }
+
+    fn url(&self, route: &str) -> String {
+        format!(
+            "{}/{route}",
+            self.model.url.trim_end_matches('/').trim_end_matches("/chat/completions")
+        )
+    }
+
+    async fn send(
+        &self,
+        request: RequestBuilder,
+    ) -> Result<(StatusCode, Option<Duration>, String), ModelError> {
+        let broken = |error: reqwest::Error| match error {
+            error if error.is_timeout() && !error.is_connect() => {
+                ModelError::TimedOut(self.model.timeout_secs)
+            }
+            error => {
+                ModelError::Unreachable { url: self.model.url.clone(), cause: root_cause(&error) }
+            }
+        };
+        let request = self.key.iter().fold(request, RequestBuilder::bearer_auth);
+        let response = request.send().await.map_err(broken)?;
+        let wait = response
+            .headers()
+            .get("retry-after")
+            .and_then(|value| value.to_str().ok()?.parse().ok());
+        Ok((
+            response.status(),
+            wait.map(Duration::from_secs),
+            response.text().await.map_err(broken)?,
+        ))
+    }
+
+    /// Costs nothing. Not every server lists its models, so any answer but a refusal will do.
+    pub async fn probe(&self) -> Result<(), ModelError> {
+        if self.is_openai() && self.key.is_none() {
+            return Err(ModelError::Refused(format!(
+                "OpenAI needs a key. Set {KEY_VARIABLE}, or name another server with --model-url."
+            )));
+        }
+        match self.send(self.client.get(self.url("models")).timeout(CONNECT_TIMEOUT)).await {
+            Ok((StatusCode::UNAUTHORIZED, _, body)) => Err(self.classify(401, &body)),
+            Ok(_) | Err(ModelError::TimedOut(_)) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn body(&self, request: &Request<'_>, format: usize) -> Value {
+        let cap = if self.is_openai() { "max_completion_tokens" } else { "max_tokens" };
+        let mut body = json!({ "model": self.model.name, cap: self.model.max_output_tokens, "messages": request.messages });
+        let schema = json!({ "name": request.name, "strict": true, "schema": request.schema });
+        match format {
+            0 => body["response_format"] = json!({ "type": "json_schema", "json_schema": schema }),
+            1 => body["response_format"] = json!({ "type": "json_object" }),
+            _ => {}
+        }
+        body
+    }
+
+    pub async fn complete(
+        &self,
+        request: &Request<'_>,
+        meter: &Meter,
+    ) -> Result<Completion, ModelError> {
+        let mut retries = 0;
+        loop {
+            let format = self.format.load(Ordering::Relaxed);
+            let post =
+                self.client.post(self.url("chat/completions")).json(&self.body(request, format));
+            let (status, wait, body) = self.send(post).await?;
+            if matches!(status.as_u16(), 400 | 422)
+                && format + 1 < REPLY_FORMATS
+                && FORMAT_REFUSED.is_match(&body)
+            {
+                self.format.fetch_max(format + 1, Ordering::Relaxed);
+                continue;
+            }
+            let outcome = if status.is_success() {
+                self.read(&body, meter)
+            } else {
+                Err(self.classify(status.as_u16(), &body))
+            };
+            let pause = wait.unwrap_or(FIRST_PAUSE * 2_u32.pow(retries));
+            if !matches!(outcome, Err(ModelError::Busy(_)))
+                || retries == RETRIES
+                || pause > LONGEST_PAUSE
+            {
+                return outcome;
+            }
+            retries += 1;
+            tokio::time::sleep(pause).await;
+        }
+    }
+
+    fn read(&self, body: &str, meter: &Meter) -> Result<Completion, ModelError> {
+        let reply: Value =
+            serde_json::from_str(body).map_err(|_| self.wrong_address("did not answer in JSON"))?;
+        let choice = &reply["choices"][0];
+        // Some gateways report a failure inside a 200.
+        if let Some(error) =
+            [&reply["error"], &choice["error"]].into_iter().find(|error| !error.is_null())
+        {
+            return Err(self.classify(error["code"].as_u64().map_or(503, |code| code as u16), body));
+        }
+        let count = |name: &str| reply["usage"][name].as_u64().unwrap_or(0);
+        let input_tokens = count("prompt_tokens");
+        let output_tokens =
+            count("completion_tokens").max(count("total_tokens").saturating_sub(input_tokens));
+        let cost = |(input, output): (f64, f64)| {
+            (input * input_tokens as f64 + output * output_tokens as f64) / 1e6
+        };
+        meter.add(Usage {
+            model_calls: 1,
+            input_tokens,
+            output_tokens,
+            cost_usd: self.model.prices.map(cost),
+            ..Usage::default()
+        });
+        if choice["message"]["refusal"].as_str().is_some_and(|refusal| !refusal.is_empty()) {
+            return Err(ModelError::BadReply("it refused the task".to_owned()));
+        }
+        Ok(Completion {
+            content: choice["message"]["content"].as_str().unwrap_or_default().to_owned(),
+            cut_off: choice["finish_reason"] == "length",
+        })
+    }
+
+    fn wrong_address(&self, what: &str) -> ModelError {
+        ModelError::Refused(format!(
+            "{} {what}. Check the name in --model, and that --model-url is the API's base, which usually ends in /v1.",
+            self.url("chat/completions")
+        ))
+    }
+
+    fn classify(&self, status: u16, body: &str) -> ModelError {
+        let reply: Value = serde_json::from_str(body).unwrap_or_default();
+        let error = &reply.get(0).unwrap_or(&reply)["error"];
+        let mut said =
+            error["message"].as_str().or(error.as_str()).unwrap_or("no reason given").to_owned();
+        if let Some(key) = &self.key {
+            said = said.replace(key, "(the key)");
+        }
+        let said = format!("{status}: {}", text::shorten(&text::one_line(&said), 240));
+        match status {
+            _ if status == 402 || NO_CREDIT.is_match(body) => ModelError::Refused(format!(
+                "the model's account is out of credit ({said}). Add credit or raise its limit."
+            )),
+            _ if status == 413 || OVERFLOW.is_match(body) => ModelError::Overflow,
+            401 | 403 => ModelError::Refused(format!(
+                "the model's provider refused the key ({said}). Set {KEY_VARIABLE} to a valid one."
+            )),
+            300..=399 | 404 | 405 => self.wrong_address(&format!("answered {said}")),
+            408 | 409 | 429 | 500.. => ModelError::Busy(said),
+            _ => ModelError::BadReply(said),
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! The journal of finished tasks.
+
+use tercet_proto::JournalEntry;
+
+use crate::jobs::fenced;
+use crate::{Run, Store, StoreError};
+
+impl Store {
+    /// A task's committed result. A failure counts only in the generation that met it.
+    pub async fn journal_entry(
+        &self,
+        run: &Run,
+        task: &str,
+    ) -> Result<Option<JournalEntry>, StoreError> {
+        let query = sqlx::query_scalar(
+            "SELECT entry FROM journal WHERE job = $1 AND task = $2 AND (failed = 0 OR generation = $3)",
+        );
+        let json: Option<String> = query
+            .bind(run.job.as_str())
+            .bind(task)
+            .bind(run.generation)
+            .fetch_optional(&self.pool)
+            .await?;
+        Ok(json.as_deref().map(serde_json::from_str).transpose()?)
+    }
+
+    /// Commits a result once, and returns the one that the journal then holds.
+    pub async fn commit(
+        &self,
+        run: &Run,
+        task: &str,
+        entry: &JournalEntry,
+    ) -> Result<JournalEntry, StoreError> {
+        let insert = sqlx::query(
+            "INSERT INTO journal (job, task, generation, failed, entry)
+             SELECT id, $2, generation, $4, $5 FROM jobs WHERE id = $1 AND generation = $3 AND state = 'running'
+             ON CONFLICT (job, task) DO UPDATE SET
+                 entry = CASE journal.failed WHEN 0 THEN journal.entry ELSE excluded.entry END,
+                 failed = journal.failed * excluded.failed,
+                 generation = excluded.generation",
+        )
+        .bind(run.job.as_str())
+        .bind(task)
+        .bind(run.generation)
+        .bind(i64::from(entry.output.is_none()))
+        .bind(serde_json::to_string(entry)?);
+        fenced(run, insert.execute(&self.pool).await?.rows_affected())?;
+        self.journal_entry(run, task).await?.ok_or_else(|| StoreError::Fenced(run.job.clone()))
+    }
+}
