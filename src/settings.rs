@@ -30,6 +30,7 @@ struct ModelSettings {
     url: Option<String>,
     ranker: String,
     judge: String,
+    reader: String,
     context_tokens: usize,
     max_output_tokens: usize,
     timeout_secs: u64,
@@ -181,6 +182,7 @@ impl Settings {
                 Ok(ModelChoice::Local(LocalModels {
                     ranker: located(&model.ranker),
                     judge: located(&model.judge),
+                    reader: located(&model.reader),
                 }))
             }
             Some(("openai", name)) if !name.is_empty() => Ok(ModelChoice::Chat(self.chat_model(

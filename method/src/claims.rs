@@ -13,6 +13,7 @@ const LONGEST_CLAIM_BYTES: usize = 1600;
 pattern!(
     CAUSE_OR_DUTY = r"(?i)\b(?:because|caus(?:e|es|ed|ing)|due (?:primarily |mainly |largely )?to|led to|leads? to|result(?:s|ed)? (?:in|from)|driven by|must|shall|prohibit\w*|required by)\b"
 );
+pattern!(NEGATION = r"(?i)\b(?:not|no|never|without|neither|cannot)\b|n['’]t\b");
 pattern!(CITATION_MARK = r"\[\^?(?:[A-Z]?\d+[,;–\- ]*)+\]|\((?:[KSP]\d+[,; ]*)+\)|【[^】]*】");
 
 pub fn classify(statement: &str) -> ClaimType {
@@ -70,7 +71,7 @@ impl Grounds {
     }
 
     /// Checks that a statement brings no link, figure or name of its own.
-    pub fn check_facts(&self, statement: &str) -> Result<(), String> {
+    fn check_facts(&self, statement: &str) -> Result<(), String> {
         if statement.trim().is_empty() || statement.len() > LONGEST_CLAIM_BYTES {
             return Err("it is empty or far too long".to_owned());
         }
@@ -89,11 +90,20 @@ impl Grounds {
         }
     }
 
-    /// As [`Self::check_facts`], and that its words are largely those of its grounds.
+    /// Checks that a statement brings no fact of its own, and is largely in its grounds' words.
     pub fn check(&self, statement: &str) -> Result<(), String> {
+        self.check_wording(statement, MIN_GROUNDED_SHARE)
+    }
+
+    /// As [`Self::check`], with room for the words that reasoning needs.
+    pub fn check_inference(&self, statement: &str) -> Result<(), String> {
+        self.check_wording(statement, MIN_GROUNDED_SHARE / 2.0)
+    }
+
+    fn check_wording(&self, statement: &str, least_share: f64) -> Result<(), String> {
         self.check_facts(statement)?;
         let share = text::coverage(&text::terms(statement), &self.vocabulary);
-        if share < MIN_GROUNDED_SHARE && !self.is_translation(statement) {
+        if share < least_share && !self.is_translation(statement) {
             return Err("it says too much that its quotes do not".to_owned());
         }
         Ok(())
@@ -108,12 +118,28 @@ impl Grounds {
 /// Whether two statements say the same thing: nearly the same words, and the same figures, period
 /// and polarity.
 pub fn is_repeat(a: &str, b: &str) -> bool {
-    pattern!(NEGATION = r"(?i)\b(?:not|no|never|without|neither|cannot)\b|n['’]t\b");
     let (terms_a, terms_b) = (text::terms(a), text::terms(b));
     text::coverage(&terms_a, &terms_b).min(text::coverage(&terms_b, &terms_a)) >= 0.85
         && figures::first_unquoted(a, b, "").or(figures::first_unquoted(b, a, "")).is_none()
         && !periods::differ(a, b)
         && NEGATION.is_match(a) == NEGATION.is_match(b)
+}
+
+/// Whether a reader who has seen `known` would learn little from `next`.
+pub fn adds_little(next: &str, known: &str) -> bool {
+    text::coverage(&text::terms(next), &text::terms(known)) >= 0.7
+        && figures::first_unquoted(next, known, "").is_none()
+        && !periods::differ(next, known)
+        && NEGATION.is_match(next) == NEGATION.is_match(known)
+}
+
+/// Whether a claim and a quote speak of different times only by being written at them.
+pub fn written_apart(claim: &Assertion, quote: &Passage) -> bool {
+    let claimed = claim.source.as_ref().and_then(|source| source.document.date.as_deref());
+    periods::written_apart(
+        (&claim.text, claimed),
+        (quote.text(), quote.source.document.date.as_deref()),
+    )
 }
 
 /// How closely `other` bears on a claim, from 0 to 1, by their shared words.

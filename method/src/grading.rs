@@ -3,6 +3,7 @@
 use tercet_proto::{Credibility, Document, Grade, Source, SourceKind};
 use url::{Host, Url};
 
+use crate::periods::month_number;
 use crate::{names, origins, pattern};
 
 /// Web pages below this credibility are not read. The user's own documents always are.
@@ -92,10 +93,7 @@ pub fn site_score(url: &str) -> f64 {
 
 /// From 1 for the last six months down to 0.2; 0.5 when the date is unknown.
 pub fn freshness(date: Option<&str>, today: &str) -> f64 {
-    let months = |date: &str| -> Option<i32> {
-        Some(date.get(..4)?.parse::<i32>().ok()? * 12 + date.get(5..7)?.parse::<i32>().ok()?)
-    };
-    match date.and_then(months).zip(months(today)).map(|(then, now)| now - then) {
+    match date.and_then(month_number).zip(month_number(today)).map(|(then, now)| now - then) {
         None => 0.5,
         Some(..6) => 1.0,
         Some(6..12) => 0.8,

@@ -3,6 +3,7 @@
 //! This crate has no I/O, clock, randomness or runtime: the same input always gives the same
 //! output, which is what lets a resumed job reach the same report.
 
+pub mod asked;
 pub mod checklist;
 pub mod choose;
 pub mod claims;

@@ -1,6 +1,6 @@
 //! Proper names: which entity a question or a passage is about.
 
-use tercet_proto::Passage;
+use tercet_proto::{Passage, RowContext};
 
 use crate::periods::is_calendar_word;
 use crate::text::{self, Terms};
@@ -71,9 +71,18 @@ pub fn is_among(name: &str, found: &Terms) -> bool {
     text::coverage(&text::terms(name), found) > 0.5
 }
 
-/// The words of a passage, its table context, its heading, and what its source is about.
+/// The words of a passage, with those of its backdrop.
 pub fn vocabulary(passage: &Passage) -> Terms {
-    let mut terms = text::terms(&crate::tables::with_context(passage));
+    let mut terms = backdrop(passage);
+    terms.extend(text::stems(passage.text()));
+    terms
+}
+
+/// The words that hold for all of a passage: its table context, its heading, and what its source
+/// is about.
+pub fn backdrop(passage: &Passage) -> Terms {
+    let context = passage.excerpt.row.iter().flat_map(RowContext::spans);
+    let mut terms: Terms = context.flat_map(|span| text::stems(&span.quote)).collect();
     let source = &passage.source;
     let setting = passage.excerpt.heading.iter().chain([&source.document.title]);
     for text in setting.chain(&source.document.author).chain(&source.subjects) {

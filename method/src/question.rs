@@ -83,17 +83,19 @@ pub fn plain_contract(question: &str, depth: Option<Depth>, date: &str) -> Contr
     }
 }
 
-/// What "it" means in a later part: the first name in the first part, with the noun after it.
+/// What "it" means in a later part: the noun phrase that the first part's verb is about.
 fn subject(first_part: &str) -> Option<String> {
-    let name = names::find(first_part).into_iter().next()?;
-    let before = &first_part[..first_part.find(&name)?];
-    if !before.to_lowercase().ends_with("the ") {
-        return Some(name);
-    }
-    let after = first_part[before.len() + name.len()..].strip_prefix(' ').unwrap_or_default();
-    let noun =
-        after.split([' ', '?']).next().filter(|word| !word.is_empty() && !text::is_stop_word(word));
-    Some(noun.map_or_else(|| format!("the {name}"), |noun| format!("the {name} {noun}")))
+    pattern!(
+        AFTER_AUXILIARY =
+            r"(?i)^(?:\w+ ){0,2}?(?:(do|does|did|has|have|can|will)|is|are|was|were) (.+)"
+    );
+    let found = AFTER_AUXILIARY.captures(first_part.trim_end_matches('?'))?;
+    let in_phrase = |(position, word): &(usize, &str)| *position == 0 || !text::is_stop_word(word);
+    let mut phrase: Vec<&str> =
+        found[2].split(' ').enumerate().take_while(in_phrase).map(|(_, word)| word).collect();
+    // After "did" or "has", the phrase runs on into the main verb.
+    phrase.truncate(phrase.len() - usize::from(found.get(1).is_some()));
+    Some(phrase.join(" ")).filter(|phrase| !text::terms(phrase).is_empty())
 }
 
 /// A subquestion for each part of the question, with queries from its words and from `phrases`.
@@ -185,6 +187,8 @@ mod tests {
         );
         let plan = plain_plan(&contract, &[]);
         assert_eq!(plan.subquestions[1].text, "Has the Keld barrier cut flooding?");
+        assert_eq!(subject("What was Orrin's tax rate in 2030?").unwrap(), "Orrin's tax rate");
+        assert_eq!(subject("How many cases of rust were found in Keld?"), None);
         assert_eq!(plan.subquestions[1].heading, "Has it cut flooding?");
     }
 

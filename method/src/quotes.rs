@@ -35,7 +35,7 @@ fn fold(text: &str) -> Vec<Folded> {
             }
             '\'' | '"' | '\u{2018}'..='\u{201F}' | '«' | '»' => folded.push(('"', bytes)),
             '\u{FB00}'..='\u{FB06}' | '…' => {
-                folded.extend(c.nfkd().map(|part| (part, bytes.clone())))
+                folded.extend(c.nfkd().map(|part| (part, bytes.clone())));
             }
             _ => folded.extend(c.nfd().map(|part| (part, bytes.clone()))),
         }

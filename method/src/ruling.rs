@@ -6,7 +6,7 @@ use tercet_proto::{
 };
 
 use crate::votes::{self, Count};
-use crate::{grading, origins};
+use crate::{claims, grading, origins};
 
 /// A quote that no path vouched for is held to be no stronger than this.
 const UNVOUCHED_STRENGTH: f64 = 0.8;
@@ -152,6 +152,9 @@ impl Case {
         };
         for (found, finding) in self.evidence.iter().zip(findings) {
             match (found.stance, finding.support) {
+                _ if claims::written_apart(&self.candidate.assertion, &found.passage) => {
+                    note(found, "it speaks of another time");
+                }
                 (Stance::Supports, Support::Full) => kept.push(found.clone()),
                 // With no paths, the citation check alone decides.
                 (Stance::Supports, Support::Contradicting) if self.hearings.is_empty() => {

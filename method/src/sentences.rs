@@ -40,7 +40,7 @@ pub fn check(
     }
     let is_inference = section == SectionKind::Implications;
     if is_inference {
-        grounds.check_facts(&draft.text)?;
+        grounds.check_inference(&draft.text)?;
     } else {
         grounds.check(&draft.text)?;
     }

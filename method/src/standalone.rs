@@ -4,25 +4,24 @@ use std::ops::Range;
 
 use tercet_proto::Passage;
 
-use crate::{claims, pattern, tables, text};
+use crate::{claims, pattern, periods, tables, text};
 
 const WORDS: Range<usize> = 5..75;
+const JOINED_WORDS: usize = 50;
 
 pattern!(
-    LEAD_IN = r"^(?:(?:[A-Z]{3,}(?:[ /,&]+[A-Z]{2,})*:? )(?<rest>[A-Z][a-z ].*)|(?:However|Moreover|Furthermore|Additionally|In addition|Also|Thus|Therefore|Meanwhile|Finally|Overall|Indeed|Notably|Importantly|Interestingly|Still|Yet|In conclusion|In summary|In contrast|Similarly|Likewise|Taken together|Here),? (?<clause>.*)|(?:But|And) (?<joined>.*))$"
+    LEAD_IN = r"^(?:(?:[A-Z]{3,}(?:[ /,&]+[A-Z]{2,})*:? )(?<rest>[A-Z][a-z ].*)|(?:However|Moreover|Furthermore|Additionally|In addition|Also|Thus|Therefore|Meanwhile|Finally|Overall|Indeed|Notably|Importantly|Interestingly|Still|Yet|In conclusion|In summary|In contrast|Similarly|Likewise|Taken together|Here|For (?:example|instance)|As such|As yet|In fact|Firstly|Secondly|Nevertheless|Consequently|Hence|Collectively),? (?<clause>.*)|(?:But|And|[A-Z]{4,}[A-Za-z,. ]{0,40}(?:\(\w+\) )?(?:—|–|--)) (?<joined>.*))$"
 );
 pattern!(
     SECTION_LABEL = r"^(?:BACKGROUND|CONTEXT|INTRODUCTION|IMPORTANCE|RATIONALE|RESULTS?|MAIN RESULTS|FINDINGS|CONCLUSIONS?|INTERPRETATION|DISCUSSION|SUMMARY|SIGNIFICANCE|PRINCIPAL FINDINGS|METHODS AND (?:FINDINGS|RESULTS))\b"
 );
 pattern!(
-    LEANS_BACK = r#"^["“]?(?:It|Its|They|Their|Them|He|She|His|Her|This|These|That|Those|Such|Both|Neither|Another|Then|So|Instead|As a result|The (?:latter|former|increase|decrease|change|decline|move|rest|other)s?)\b|\b(?:[Hh]e|[Ss]he) (?:said|says|added|told|wrote)\b|^(?:[\w']+ ){1,3}(?:this|these|those)\b"#
+    LEANS_BACK = r#"^["“]?(?:It|Its|They|Their|Them|He|She|His|Her|This|These|That|Those|Such|Both|Neither|Another|Then|So|Instead|As a result|(?:Today|Now) that|The (?:latter|former|change|move|rest|other)s?|The (?:[\w-]+ ){0,4}(?:increase|decrease|decline|growth)s? (?:was|were|reflects?|consisted|in the (?:first|second|third|fourth)))\b|\b(?:[Hh]e|[Ss]he) (?:said|says|added|told|wrote)\b|^(?:[\w']+ ){1,3}(?:this|these|those)\b"#
 );
 pattern!(
-    NOT_A_FINDING = r"(?i)\b(?:following|table|figure|chart) (?:table|shows|presents|summari[sz]es|below|above)\b|\bas follows\b|\b(?:refer to|see) (?:note|table|figure|item|part)\b|\b(?:click|subscribe|sign up|newsletter|cookies)\b|^(?:objectives?|aims?|purpose|methods?|design|setting|participants)\b|^To (?:determine|assess|evaluate|examine|investigate|compare|test|study|estimate|identify)\b|\b(?:we|study|review|paper|article) (?:\w+ )?(?:aim(?:ed|s)?|sought|examine[ds]?|investigate[ds]?|evaluate[ds]?|assess(?:ed|es)?|discuss(?:es)?|reviews?|summari[sz]es?|tested|studied|explore[ds]?|hypothesi[sz]ed)\b|\b(?:aim|purpose|objective|goal) of (?:this|the|our)\b"
+    NOT_A_FINDING = r"(?i)\b(?:following|table|figure|chart) (?:table|shows|presents|summari[sz]es|below|above)\b|\bas follows\b|\b(?:refer to|see) (?:note|table|figure|item|part)\b|\b(?:click|subscribe|sign up|newsletter|cookies)\b|^(?:objectives?|aims?|purpose|methods?|design|setting|participants|measured|main outcome)\b|^To (?:determine|assess|evaluate|examine|investigate|compare|test|study|estimate|identify)\b|\b(?:we|study|review|paper|article) (?:\w+ )?(?:aim(?:ed|s)?|sought|examine[ds]?|investigate[ds]?|evaluate[ds]?|assess(?:ed|es)?|discuss(?:es)?|reviews?|summari[sz]es?|tested|studied|explore[ds]?|hypothesi[sz]ed)\b|\b(?:aim|purpose|objective|goal) of (?:this|the|our)\b"
 );
-pattern!(
-    SELF_REFERENCE = r"\b(?:[Ww]e|[Oo]ur|I|[Mm]y|[Tt]he Company|[Tt]his (?:study|report|year|quarter|week)|last (?:year|month|week)|a year ago)\b"
-);
+pattern!(SELF_REFERENCE = r"\b(?:[Ww]e|[Oo]ur|I|[Mm]y|[Tt]he Company|[Tt]his (?:study|report))\b");
 
 /// A statement, and the bytes of its passage that say it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -87,7 +86,7 @@ pub fn statements(passage: &Passage) -> Vec<Statement> {
                 before.text,
                 claims::without_citation_marks(&source[range.clone()])
             );
-            if is_whole_sentence(&text) {
+            if is_whole_sentence(&text) && text.split(' ').count() <= JOINED_WORDS {
                 statements.push(Statement {
                     text,
                     range: before.range.start..range.end,
@@ -101,7 +100,14 @@ pub fn statements(passage: &Passage) -> Vec<Statement> {
 
 /// Whether a reader must know who is speaking, or when, to understand a statement.
 pub fn needs_speaker(statement: &str) -> bool {
-    SELF_REFERENCE.is_match(statement)
+    pattern!(SPEECH = r#""[^"]*"|“[^”]*”"#);
+    pattern!(
+        KNOWN_TO_THE_READER =
+            r"^(?:The|A) (?:company|firm|study|report|researchers|authors|team|group|trial)\b"
+    );
+    SELF_REFERENCE.is_match(&SPEECH.replace_all(statement, ""))
+        || KNOWN_TO_THE_READER.is_match(statement)
+        || periods::is_relative(statement)
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use tercet_proto::{Passage, RowContext};
 
-use crate::text;
+use crate::{periods, text};
 
 /// The line between a table's column headings and its rows.
 pub fn is_rule(line: &str) -> bool {
@@ -39,17 +39,47 @@ pub fn row_label(passage: &Passage) -> Option<String> {
     })
 }
 
+/// A heading without the phrase that spans both it and the heading before.
+fn without_shared_start<'a>(heading: &'a str, before: &str) -> &'a str {
+    let is_phrase = |word: &str| {
+        word.chars().all(char::is_alphabetic) && !periods::is_calendar_word(&word.to_lowercase())
+    };
+    let shared = heading
+        .split(' ')
+        .zip(before.split(' '))
+        .take_while(|(a, b)| a == b && is_phrase(a))
+        .count();
+    heading.splitn(shared + 1, ' ').nth(shared).filter(|_| shared > 1).unwrap_or(heading)
+}
+
 /// A row restated so that it can be read alone; `None` for prose, or a row with no headings.
 pub fn row_statement(passage: &Passage) -> Option<String> {
     let row = passage.excerpt.row.as_ref()?;
     let (columns, values) = (cells(&row.columns.as_ref()?.quote), cells(passage.text()));
     let label = row_label(passage).filter(|label| !label.is_empty())?;
-    let filled = columns.iter().zip(&values).skip(1).filter(|(_, value)| !value.is_empty());
-    let entries: Option<Vec<String>> = filled
-        .map(|(column, value)| (!column.is_empty()).then(|| format!("{column}: {value}")))
+    let filled: Vec<_> =
+        columns.iter().zip(&values).skip(1).filter(|(_, value)| !value.is_empty()).collect();
+    if filled.is_empty()
+        || columns.len() != values.len()
+        || filled.iter().any(|(column, _)| column.is_empty())
+    {
+        return None;
+    }
+    let before = std::iter::once("").chain(filled.iter().map(|(column, _)| **column));
+    let entries: Vec<String> = filled
+        .iter()
+        .zip(before)
+        .map(|((column, value), before)| {
+            format!("{}: {value}", without_shared_start(column, before))
+        })
         .collect();
-    let entries = entries.filter(|entries| !entries.is_empty() && columns.len() == values.len())?;
-    let unit = row.unit.as_ref().map(|unit| format!(" {}", unit.quote)).unwrap_or_default();
+    let has_amounts = filled.iter().any(|(_, value)| !value.ends_with('%'));
+    let unit = row
+        .unit
+        .as_ref()
+        .filter(|_| has_amounts)
+        .map(|unit| format!(" {}", unit.quote))
+        .unwrap_or_default();
     let label = match columns[0] {
         // A bare "2031" or "B" means little without its column's heading.
         corner
@@ -76,8 +106,11 @@ mod tests {
     fn a_row_is_restated_with_its_headings() {
         let table =
             "(in millions)\n\n| | 2030 | 2031 |\n|---|---|---|\n| Sales: | | |\n| North | 5 | 7 |";
-        let statement = row_statement(&passage("a", None, table));
-        assert_eq!(statement.unwrap(), "Sales, North (in millions) — 2030: 5; 2031: 7.");
+        let statement_of = |table| row_statement(&passage("a", None, table)).unwrap();
+        assert_eq!(statement_of(table), "Sales, North (in millions) — 2030: 5; 2031: 7.");
+        let spanned =
+            "| | Year to June 2030 | Year to June 2031 |\n|---|---|---|\n| Growth | 5% | 7% |";
+        assert_eq!(statement_of(spanned), "Growth — Year to June 2030: 5%; June 2031: 7%.");
         assert_eq!(row_statement(&passage("a", None, "| North | 5 | 7 |")), None);
     }
 }

@@ -33,7 +33,7 @@ pub enum ModelError {
     #[error("the model's reply was unusable: {0}")]
     BadReply(String),
     #[error(
-        "cannot download {model}: {cause}. Check the connection and run again, or set model.ranker and model.judge to folders that hold the files."
+        "cannot download {model}: {cause}. Check the connection and run again, or set model.ranker, model.judge and model.reader to folders that hold the files."
     )]
     Download { model: String, cause: String },
     #[error(
@@ -87,7 +87,7 @@ impl Models {
     ) -> Result<(), ModelError> {
         match choice {
             ModelChoice::Local(names) => {
-                for name in [&names.ranker, &names.judge] {
+                for name in [&names.ranker, &names.judge, &names.reader] {
                     local::hub::locate(name, on_download).await?;
                 }
                 Ok(())

@@ -87,6 +87,7 @@ impl ModelChoice {
 pub struct LocalModels {
     pub ranker: String,
     pub judge: String,
+    pub reader: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

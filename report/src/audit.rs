@@ -11,7 +11,7 @@ use tercet_method::votes::{self, Count};
 use tercet_method::{passages, pattern};
 use tercet_proto::{Conclusion, Digest, SectionKind, Span, Stance, Verdict, Vote};
 
-use crate::json::{Claim, FORMAT, Report, Sentence, snapshot_path};
+use crate::json::{Claim, FORMAT, Report, Section, Sentence, snapshot_path};
 use crate::publish::{MANIFEST, Manifest};
 use crate::{html, markdown, sheets};
 
@@ -79,12 +79,10 @@ struct Auditor<'a> {
     audit: Audit,
 }
 
-/// Each sentence of the report, with its place in words.
-fn placed(report: &Report) -> impl Iterator<Item = (String, SectionKind, &Sentence)> {
-    report.sections.iter().flat_map(|section| {
-        (1..).zip(section.sentences()).map(|(number, sentence)| {
-            (format!("section “{}”, sentence {number}", section.title), section.kind, sentence)
-        })
+/// Each sentence of a section, with its place in words.
+fn placed(section: &Section) -> impl Iterator<Item = (String, &Sentence)> {
+    (1..).zip(section.sentences()).map(|(number, sentence)| {
+        (format!("section “{}”, sentence {number}", section.title), sentence)
     })
 }
 
@@ -238,7 +236,11 @@ impl Auditor<'_> {
 
     fn citations(&mut self, report: &Report) {
         let cites_nothing = report.sentences().all(|sentence| sentence.citations.is_empty());
-        for (place, kind, sentence) in placed(report) {
+        let all = report
+            .sections
+            .iter()
+            .flat_map(|section| placed(section).map(|found| (section.kind, found)));
+        for (kind, (place, sentence)) in all {
             let place = format!("{REPORT}, {place}");
             let is_remark = matches!(kind, SectionKind::Warning | SectionKind::Limitations)
                 || cites_nothing && report.conclusion != Conclusion::Answered;
@@ -304,25 +306,26 @@ impl Auditor<'_> {
         }
     }
 
-    /// Checks that a rendering holds every sentence with its own citations, in order.
+    /// Checks that each section of a rendering holds its sentences, with their own citations.
     fn sentences(
         &mut self,
         report: &Report,
         file: &str,
-        page: &str,
+        parts: &[&str],
         render: fn(&Sentence) -> String,
     ) {
-        let mut rest = page;
-        for (place, _, sentence) in placed(report) {
-            match rest.split_once(&render(sentence)) {
-                Some((_, after)) => rest = after,
-                None => self.fault(
+        for (position, section) in report.sections.iter().enumerate() {
+            let part = parts.get(position).copied().unwrap_or_default();
+            for (place, sentence) in
+                placed(section).filter(|(_, sentence)| !part.contains(&render(sentence)))
+            {
+                self.fault(
                     format!("{file}, {place}"),
                     format!(
                         "“{}” or its citations differ from {REPORT}",
                         shorten(&sentence.text, 60)
                     ),
-                ),
+                );
             }
         }
     }
@@ -331,7 +334,12 @@ impl Auditor<'_> {
         pattern!(MARK = r"\[\d+\]");
         const FILE: &str = "report.md";
         let Some(page) = self.read(FILE) else { return };
-        self.sentences(report, FILE, &page, markdown::sentence);
+        self.sentences(
+            report,
+            FILE,
+            &page.split("\n## ").skip(1).collect::<Vec<_>>(),
+            markdown::sentence,
+        );
         let mut marks_due: usize =
             report.sentences().map(|sentence| sentence.numbers().len()).sum();
         for (number, source) in report.references() {
@@ -352,7 +360,12 @@ impl Auditor<'_> {
     fn html(&mut self, report: &Report) {
         const FILE: &str = "report.html";
         let Some(page) = self.read(FILE) else { return };
-        self.sentences(report, FILE, &page, html::sentence);
+        self.sentences(
+            report,
+            FILE,
+            &page.split("<section ").skip(1).collect::<Vec<_>>(),
+            html::sentence,
+        );
         for (number, id, citations) in report.sentences().flat_map(html::panels) {
             let panel = page
                 .split_once(&format!("<aside popover id=\"{id}\">"))

@@ -36,10 +36,10 @@ pub async fn list(format: Format) -> Result<Exit, Failure> {
     let jobs = open_store().await?.jobs("").await?;
     match format {
         Format::Json => {
-            output::result(format, &jobs.iter().map(as_json).collect::<Vec<_>>(), String::new)?
+            output::result(format, &jobs.iter().map(as_json).collect::<Vec<_>>(), String::new)?;
         }
         Format::Text if jobs.is_empty() => {
-            output::note("No jobs yet. Start one with `tercet research`.")
+            output::note("No jobs yet. Start one with `tercet research`.");
         }
         _ => {
             if format == Format::Text {
@@ -79,7 +79,11 @@ fn describe(job: &JobRecord) -> String {
 }
 
 pub async fn status(job: &JobRef, format: Format) -> Result<Exit, Failure> {
-    let (_, job) = find_job(job).await?;
+    let (store, mut job) = find_job(job).await?;
+    // Progress is stored now and then; the journal is exact even after a crash.
+    let tasks = store.journal(&job.spec.id).await?;
+    job.progress.tasks_done = tasks.len();
+    job.progress.usage = tasks.iter().map(|task| task.usage).sum();
     output::result(format, &as_json(&job), || {
         if format == Format::Text { describe(&job) } else { as_line(&job) }
     })?;
@@ -91,11 +95,14 @@ pub async fn cancel(job: &JobRef, format: Format) -> Result<Exit, Failure> {
     let id = found.spec.id;
     let cancelled = store.cancel_job(&id).await?;
     let job = store.job(id.as_str()).await?;
-    output::result(format, &as_json(&job), || match cancelled {
-        true => format!(
-            "Cancelled job {id}. Its finished work is kept; `tercet resume {id}` carries on."
-        ),
-        false => format!("Job {id} had already ended: it is {}.", job.state),
+    output::result(format, &as_json(&job), || {
+        if cancelled {
+            format!(
+                "Cancelled job {id}. Its finished work is kept; `tercet resume {id}` carries on."
+            )
+        } else {
+            format!("Job {id} had already ended: it is {}.", job.state)
+        }
     })?;
     Ok(Exit::Done)
 }

@@ -144,7 +144,7 @@ async fn take_documents(
     let (total, done) = (files.len(), AtomicUsize::new(0));
     display.reading(0, total);
     let ingested = tercet_actors::ingest(store, files, &|| {
-        display.reading(done.fetch_add(1, Ordering::Relaxed) + 1, total)
+        display.reading(done.fetch_add(1, Ordering::Relaxed) + 1, total);
     })
     .await?;
     unread.extend(ingested.unread);

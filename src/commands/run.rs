@@ -61,7 +61,7 @@ impl Runner {
             while changes.changed().await.is_ok() {
                 display.job(&changes.borrow_and_update().clone());
             }
-            std::future::pending().await
+            std::future::pending::<()>().await;
         };
         let outcome = tokio::select! {
             outcome = node.run(spec.clone(), run.clone(), progress) => Some(outcome),

@@ -15,6 +15,8 @@ CREATE TABLE journal (
     task       TEXT NOT NULL,
     generation INTEGER NOT NULL,
     failed     INTEGER NOT NULL,
+    -- The small part of the entry, for listing.
+    record     TEXT NOT NULL,
     entry      TEXT NOT NULL,
     PRIMARY KEY (job, task)
 );

@@ -1,6 +1,6 @@
 //! The journal of finished tasks.
 
-use tercet_proto::JournalEntry;
+use tercet_proto::{JobId, JournalEntry, TaskRecord};
 
 use crate::jobs::fenced;
 use crate::{Run, Store, StoreError};
@@ -24,6 +24,13 @@ impl Store {
         Ok(json.as_deref().map(serde_json::from_str).transpose()?)
     }
 
+    /// Every task that a job has committed, in any generation.
+    pub async fn journal(&self, job: &JobId) -> Result<Vec<TaskRecord>, StoreError> {
+        let query = sqlx::query_scalar("SELECT record FROM journal WHERE job = $1 ORDER BY task");
+        let records: Vec<String> = query.bind(job.as_str()).fetch_all(&self.pool).await?;
+        Ok(records.iter().map(|json| serde_json::from_str(json)).collect::<Result<_, _>>()?)
+    }
+
     /// Commits a result once, and returns the one that the journal then holds.
     pub async fn commit(
         &self,
@@ -32,9 +39,10 @@ impl Store {
         entry: &JournalEntry,
     ) -> Result<JournalEntry, StoreError> {
         let insert = sqlx::query(
-            "INSERT INTO journal (job, task, generation, failed, entry)
-             SELECT id, $2, generation, $4, $5 FROM jobs WHERE id = $1 AND generation = $3 AND state = 'running'
+            "INSERT INTO journal (job, task, generation, failed, record, entry)
+             SELECT id, $2, generation, $4, $5, $6 FROM jobs WHERE id = $1 AND generation = $3 AND state = 'running'
              ON CONFLICT (job, task) DO UPDATE SET
+                 record = CASE journal.failed WHEN 0 THEN journal.record ELSE excluded.record END,
                  entry = CASE journal.failed WHEN 0 THEN journal.entry ELSE excluded.entry END,
                  failed = journal.failed * excluded.failed,
                  generation = excluded.generation",
@@ -43,6 +51,7 @@ impl Store {
         .bind(task)
         .bind(run.generation)
         .bind(i64::from(entry.output.is_none()))
+        .bind(serde_json::to_string(&entry.record)?)
         .bind(serde_json::to_string(entry)?);
         fenced(run, insert.execute(&self.pool).await?.rows_affected())?;
         self.journal_entry(run, task).await?.ok_or_else(|| StoreError::Fenced(run.job.clone()))

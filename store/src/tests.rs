@@ -7,7 +7,11 @@ async fn store_with_job() -> (tempfile::TempDir, Store, JobId) {
     let store = Store::open(home.path()).await.unwrap();
     let setup = Setup {
         date: "2031-01-01".into(),
-        model: ModelChoice::Local(LocalModels { ranker: "r".into(), judge: "j".into() }),
+        model: ModelChoice::Local(LocalModels {
+            ranker: "r".into(),
+            judge: "j".into(),
+            reader: "q".into(),
+        }),
         corpus: None,
         search: Vec::new(),
         fetch: FetchPolicy {

@@ -50,7 +50,9 @@ impl Ledger {
             let same_subject = a.about.is_empty()
                 || b.about.is_empty()
                 || a.about.iter().any(|name| b.about.contains(name));
-            same_subject && claims::is_repeat(&a.text, &b.text)
+            same_subject
+                && claims::is_repeat(&a.text, &b.text)
+                && !claims::written_apart(a, &candidate.quote)
         };
         if let Some(position) = self.proposals.iter().position(is_same) {
             self.proposals[position].repeats.push(candidate);

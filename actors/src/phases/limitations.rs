@@ -42,7 +42,12 @@ pub fn of_evidence(ledger: &Ledger, sections: &[Section]) -> Vec<String> {
                 ended(failure)
             ));
         } else if ledger.answers(position).is_empty() && !sections.is_empty() {
-            limits.push(format!("The sources read do not answer this: {}", subquestion.text));
+            let asked = if subquestion.heading.ends_with('?') {
+                &subquestion.heading
+            } else {
+                &subquestion.text
+            };
+            limits.push(format!("No answer was found to: {asked}"));
         }
     }
     let cited = cited(ledger, sections);

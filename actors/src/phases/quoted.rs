@@ -36,9 +36,8 @@ pub fn take_next<'a>(ranked: &[&'a Claim], shown: &mut Vec<&'a Claim>) -> Option
     Some(next)
 }
 
-fn speaker(quote: &Passage) -> String {
-    let document = &quote.source.document;
-    let name = text::shorten(document.author.as_ref().unwrap_or(&document.title), SPEAKER_CHARS);
+fn speaker(name: &str, quote: &Passage) -> String {
+    let name = text::shorten(name, SPEAKER_CHARS);
     match quote.excerpt.page {
         Some(page) => format!("{name}, p. {page}"),
         None => name,
@@ -49,13 +48,14 @@ fn speaker(quote: &Passage) -> String {
 fn attributed(mut sentence: Sentence, claim: &Claim) -> Sentence {
     let terms = text::terms(claim.text());
     let about = &claim.assertion.about;
-    let unnamed = !about.is_empty() && about.iter().all(|name| !names::is_among(name, &terms));
+    let unnamed = about.iter().any(|name| !names::is_among(name, &terms));
     let needed = |quote: &&Passage| {
         claim.assertion.tabular
             || standalone::needs_speaker(claim.text())
             || unnamed && quote.excerpt.page.is_some()
     };
-    sentence.speaker = own_quote(claim).filter(needed).map(speaker);
+    sentence.speaker =
+        own_quote(claim).filter(needed).map(|quote| speaker(&quote.source.document.title, quote));
     sentence
 }
 
@@ -66,11 +66,12 @@ pub fn dispute(claim: &Claim) -> Block {
     {
         let said = claims::without_citation_marks(&tables::statement(quote));
         let citation = Citation { claim: claim.id.clone(), evidence: position };
+        let document = &quote.source.document;
         let agrees = claim.evidence[position].stance == Stance::Supports;
         match sides.iter_mut().find(|side| agrees || claims::is_repeat(&side.text, &said)) {
             Some(side) => side.citations.push(citation),
             None => sides.push(Sentence {
-                speaker: Some(speaker(quote)),
+                speaker: Some(speaker(document.author.as_ref().unwrap_or(&document.title), quote)),
                 text: said,
                 citations: vec![citation],
                 confidence: Some(Confidence::Low),

@@ -9,7 +9,7 @@ use crate::job::{Halt, Job};
 
 const FEWEST_CLAIMS: usize = 3;
 /// A report of the sources' own sentences turns to padding beyond this many on one matter.
-const MOST_QUOTED_CLAIMS: usize = 8;
+const MOST_QUOTED_CLAIMS: usize = 6;
 /// Room for supporting claims, which do not use up the budget for verification.
 const SUPPORTING_CLAIMS: usize = 2;
 
@@ -20,7 +20,7 @@ pub async fn retrieve(job: &Job, contract: Contract, plan: Plan) -> Result<Ledge
         if job.is_extractive() { share.min(MOST_QUOTED_CLAIMS) } else { share + SUPPORTING_CLAIMS };
     job.update(|progress| {
         progress.subquestions =
-            plan.subquestions.iter().map(|part| (part.heading.clone(), false)).collect()
+            plan.subquestions.iter().map(|part| (part.heading.clone(), false)).collect();
     });
 
     let rounds = plan.subquestions.iter().enumerate().map(|(position, subquestion)| {

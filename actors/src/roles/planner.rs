@@ -29,7 +29,7 @@ impl Performs<PlanBrief> for Planner {
         let read = passages
             .iter()
             .filter(|passage| grading::is_usable(&passage.source))
-            .map(|passage| passage.text());
+            .map(tercet_proto::Passage::text);
         let snippets = hits
             .iter()
             .map(|hit| hit.snippet.as_str())

@@ -54,7 +54,7 @@ impl Search {
                 query: query.to_owned(),
                 results,
                 error,
-            })
+            });
         });
     }
 
@@ -165,7 +165,7 @@ impl Search {
                     self.record.note(|trail| {
                         trail
                             .failed
-                            .push(FailedSource { locator: hit.url, reason: error.to_string() })
+                            .push(FailedSource { locator: hit.url, reason: error.to_string() });
                     });
                 }
             }

@@ -47,6 +47,7 @@ replies! {
         pub claims: Vec<Claim>,
     }
 
+    #[expect(clippy::struct_field_names, reason = "the names are what the model sees")]
     pub struct Claim {
         pub passage: usize,
         pub quote: String,
@@ -77,6 +78,7 @@ replies! {
     pub enum DirectVote { Supported, Insufficient, Contradicted }
 
     #[serde(rename_all = "snake_case")]
+    #[expect(clippy::enum_variant_names, reason = "the names are what the model sees")]
     pub enum InverseVote { NoCounterEvidence, WeakCounterEvidence, StrongCounterEvidence }
 
     #[serde(rename_all = "snake_case")]

@@ -36,7 +36,9 @@ fn verbatim(statement: &str, passage: &Passage) -> Option<String> {
 }
 
 fn concerns(claim: &Assertion, passage: &Passage) -> bool {
-    claim.about.is_empty() || !names::concerned(&claim.about, passage).is_empty()
+    let same_subject =
+        claim.about.is_empty() || !names::concerned(&claim.about, passage).is_empty();
+    same_subject && !(periods::is_relative(&claim.text) && claims::written_apart(claim, passage))
 }
 
 /// The prose sentences most worth judging. The judge cannot read tables.

@@ -5,6 +5,7 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use reqwest::StatusCode;
 use sha2::{Digest as _, Sha256};
 use tokio::fs;
 use tokio::io::AsyncWriteExt;
@@ -14,7 +15,8 @@ use crate::{ModelError, root_cause};
 pub const CONFIG: &str = "config.json";
 pub const TOKENIZER: &str = "tokenizer.json";
 pub const WEIGHTS: &str = "model.safetensors";
-const FILES: [&str; 3] = [CONFIG, TOKENIZER, WEIGHTS];
+/// What older models have in place of a whole tokenizer.
+pub const SPLIT_TOKENIZER: [&str; 2] = ["vocab.json", "merges.txt"];
 const MAX_REDIRECTS: usize = 5;
 
 /// How far the download of one file has come.
@@ -42,7 +44,8 @@ fn cache_root() -> PathBuf {
 }
 
 fn is_complete(folder: &Path) -> bool {
-    FILES.iter().all(|file| folder.join(file).is_file())
+    let has = |file: &str| folder.join(file).is_file();
+    has(CONFIG) && has(WEIGHTS) && (has(TOKENIZER) || SPLIT_TOKENIZER.into_iter().all(has))
 }
 
 /// The folder that holds a model's files. The hub is asked only if the cache lacks them.
@@ -51,7 +54,7 @@ pub async fn locate(
     on_download: &(dyn Fn(Download) + Sync),
 ) -> Result<PathBuf, ModelError> {
     if Path::new(model).is_dir() {
-        let cause = format!("the folder must hold {}", FILES.join(", "));
+        let cause = format!("the folder must hold {CONFIG}, {WEIGHTS} and {TOKENIZER}");
         return if is_complete(Path::new(model)) {
             Ok(model.into())
         } else {
@@ -98,17 +101,26 @@ async fn download(
         .build()?;
     let mut commit = None;
     let mut folder = PathBuf::new();
-    for file in FILES {
+    let mut wanted = vec![WEIGHTS, TOKENIZER, CONFIG];
+    while let Some(file) = wanted.pop() {
         let remote =
             open(&client, &format!("{}/{model}/resolve/main/{file}", hub.trim_end_matches('/')))
                 .await?;
+        match remote.response.status() {
+            StatusCode::OK => {}
+            StatusCode::NOT_FOUND if file == TOKENIZER => {
+                wanted.extend(SPLIT_TOKENIZER);
+                continue;
+            }
+            status => return Err(format!("{hub} answered {status} for {file}").into()),
+        }
         let commit = commit
             .get_or_insert_with(|| remote.commit.clone().unwrap_or_else(|| "main".to_owned()));
         folder = repository.join("snapshots").join(&commit);
         fs::create_dir_all(&folder).await?;
         if !folder.join(file).is_file() {
             save(remote, &folder.join(file), |received, total| {
-                on_download(Download { model, file, received, total })
+                on_download(Download { model, file, received, total });
             })
             .await?;
         }
@@ -140,15 +152,7 @@ async fn open(client: &reqwest::Client, url: &str) -> Result<Remote, Cause> {
         sha256 = sha256.or_else(|| hash("x-linked-etag", 64));
         match header("location") {
             Some(location) if response.status().is_redirection() => url = url.join(location)?,
-            _ if response.status().is_success() => return Ok(Remote { response, commit, sha256 }),
-            _ => {
-                return Err(format!(
-                    "{} answered {}",
-                    url.host_str().unwrap_or("the hub"),
-                    response.status()
-                )
-                .into());
-            }
+            _ => return Ok(Remote { response, commit, sha256 }),
         }
     }
     Err("the hub redirects without end".into())

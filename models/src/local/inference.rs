@@ -16,12 +16,13 @@ static CORES: LazyLock<Semaphore> =
 pub struct Encoders {
     ranker: Lazy,
     judge: Lazy,
+    reader: Lazy,
 }
 
 impl Encoders {
     pub fn new(names: &LocalModels) -> Self {
         let lazy = |name: &String| Lazy { name: name.clone(), loaded: OnceCell::new() };
-        Self { ranker: lazy(&names.ranker), judge: lazy(&names.judge) }
+        Self { ranker: lazy(&names.ranker), judge: lazy(&names.judge), reader: lazy(&names.reader) }
     }
 }
 
@@ -31,7 +32,7 @@ struct Lazy {
 }
 
 impl Lazy {
-    fn unusable(&self, cause: impl ToString) -> ModelError {
+    fn unusable(&self, cause: impl std::fmt::Display) -> ModelError {
         let cause = cause.to_string().lines().next().unwrap_or_default().to_owned();
         ModelError::Weights { model: self.name.clone(), cause }
     }
@@ -66,6 +67,17 @@ impl Lazy {
         meter.add(Usage { model_calls: 1, input_tokens: tokens as u64, ..Usage::default() });
         Ok(logits)
     }
+
+    async fn score_each(
+        &self,
+        question: &str,
+        texts: impl Iterator<Item = String>,
+        meter: &Meter,
+    ) -> Result<Vec<f64>, ModelError> {
+        let pairs = texts.map(|text| (question.to_owned(), text)).collect();
+        let logits = self.score(pairs, meter).await?;
+        Ok(logits.iter().map(|scores| scores.last().copied().map_or(f64::MIN, f64::from)).collect())
+    }
 }
 
 /// How a premise bears on a hypothesis, as probabilities.
@@ -82,9 +94,16 @@ impl Local {
         question: &str,
         texts: impl Iterator<Item = String>,
     ) -> Result<Vec<f64>, ModelError> {
-        let pairs = texts.map(|text| (question.to_owned(), text)).collect();
-        let logits = self.encoders.ranker.score(pairs, &self.meter).await?;
-        Ok(logits.iter().map(|scores| scores.last().copied().map_or(f64::MIN, f64::from)).collect())
+        self.encoders.ranker.score_each(question, texts, &self.meter).await
+    }
+
+    /// Whether each text holds an answer to `question`. Above 0 it likelier does than not.
+    pub(super) async fn read(
+        &self,
+        question: &str,
+        texts: impl Iterator<Item = String>,
+    ) -> Result<Vec<f64>, ModelError> {
+        self.encoders.reader.score_each(question, texts, &self.meter).await
     }
 
     /// Each pair is a premise and a hypothesis.

@@ -12,6 +12,8 @@ const MAX_DEPTH: usize = 300;
 const PLAIN_PAGE_LINK_SHARE: f64 = 0.04;
 const MIN_ARTICLE_BYTES: usize = 250;
 const NEVER_TEXT: &str = "script, style, noscript, template, svg, iframe, select, button";
+/// Cards that open over a name in running text, and would otherwise break into its sentence.
+const POP_UPS: &str = "[role=tooltip], p [class*=tooltip] > span, p [class*=rollover] > span, p [class*=popover] > span";
 
 pattern!(
     HIDING_STYLE = r"(?i)display\s*:\s*none|visibility\s*:\s*hidden|(?:font-size\s*:\s*[01](?:px|pt)|font-size\s*:\s*0|opacity\s*:\s*0)\s*(?:;|!|$)|(?:left|text-indent)\s*:\s*-\d{4}"
@@ -118,6 +120,7 @@ fn is_hidden(node: &NodeRef) -> bool {
 }
 
 fn remove_hidden(page: &Document) {
+    page.select(POP_UPS).remove();
     for node in page.select("[hidden], [style]").nodes().iter().filter(|node| is_hidden(node)) {
         node.remove_from_parent();
     }

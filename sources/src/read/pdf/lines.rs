@@ -83,19 +83,20 @@ pub fn in_reading_order(spans: &[TextSpan]) -> Vec<Line> {
 }
 
 fn rows(mut spans: Vec<&TextSpan>) -> Vec<Vec<&TextSpan>> {
-    spans.sort_by(|a, b| b.bbox.y.total_cmp(&a.bbox.y));
+    // The largest type fixes each baseline, so that raised footnote marks join it.
+    spans.sort_by(|a, b| b.font_size.total_cmp(&a.font_size).then(b.bbox.y.total_cmp(&a.bbox.y)));
     let mut rows: Vec<Vec<&TextSpan>> = Vec::new();
     for span in spans {
-        match rows.last_mut() {
-            Some(row)
-                if row[0].bbox.y - span.bbox.y
-                    <= SAME_LINE * span.font_size.max(row[0].font_size) =>
-            {
-                row.push(span)
-            }
-            _ => rows.push(vec![span]),
+        let reaches = |anchor: &TextSpan| {
+            (anchor.bbox.y - span.bbox.y).abs()
+                <= SAME_LINE * anchor.font_size.min(1.6 * span.font_size)
+        };
+        match rows.iter_mut().find(|row| reaches(row[0])) {
+            Some(row) => row.push(span),
+            None => rows.push(vec![span]),
         }
     }
+    rows.sort_by(|a, b| b[0].bbox.y.total_cmp(&a[0].bbox.y));
     for row in &mut rows {
         row.sort_by(|a, b| a.bbox.x.total_cmp(&b.bbox.x));
     }

@@ -151,7 +151,7 @@ fn column_headings(lines: &[&Line], bounds: &[Range<f32>]) -> Vec<String> {
                 .zip(group.last())
                 .map(|(first, last)| bounds[*first].start..bounds[*last].end);
             let centred = extent.is_some_and(|all| {
-                (centre(&all) - cell.centre()).abs() < 0.2 * (all.end - all.start)
+                (centre(&all) - cell.centre()).abs() < 0.3 * (all.end - all.start)
             });
             let own = vec![nearest(bounds, |column| (centre(column) - cell.centre()).abs())];
             for column in if centred && cells.len() * 2 <= bounds.len() { group } else { own } {
@@ -173,7 +173,8 @@ fn rows(body: &[Line], bounds: &[Range<f32>]) -> Vec<Vec<String>> {
             } else {
                 1 + nearest(bounds, |column| (centre(column) - cell.centre()).abs())
             };
-            row[column] = format!("{} {}", row[column], cell.text).trim().to_owned();
+            let gap = if row[column].is_empty() { "" } else { " " };
+            row[column].extend([gap, &cell.text]);
         }
         let wraps = |above: &mut Vec<String>| {
             above[1..].iter().all(String::is_empty)

@@ -1,0 +1,14 @@
+//! The real binary, run against a scripted provider and a small web on loopback.
+
+#![expect(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
+
+mod audit;
+mod documents;
+mod durability;
+mod errors;
+mod example;
+mod provider;
+mod supervision;
+mod support;
+mod trust;
+mod web;
