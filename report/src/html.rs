@@ -127,6 +127,9 @@ fn in_source(evidence: &Evidence, snapshot: &str) -> String {
     if is_row(evidence) {
         return in_table(evidence, before, after);
     }
+    // Another page, or a table in its raw form, is no help in reading a sentence.
+    let before = before.rsplit(PAGE_END).next().and_then(|page| page.rsplit("|\n").next()).unwrap_or_default().trim_start();
+    let after = after.split(PAGE_END).next().and_then(|page| page.split("\n|").next()).unwrap_or_default();
     let lead = match before.ceil_char_boundary(before.len().saturating_sub(CONTEXT_BYTES)) {
         0 => before.to_owned(),
         start => format!(
@@ -135,7 +138,7 @@ fn in_source(evidence: &Evidence, snapshot: &str) -> String {
         ),
     };
     let tidy = |context: &str| {
-        escape(&format!("\n{context}").replace(PAGE_END, "").replace("\n# ", "\n")[1..])
+        escape(&format!("\n{context}").replace("\n# ", "\n")[1..])
     };
     format!(
         "<p>{}{}{}</p>",

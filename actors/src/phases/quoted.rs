@@ -36,6 +36,16 @@ pub fn take_next<'a>(ranked: &[&'a Claim], shown: &mut Vec<&'a Claim>) -> Option
     Some(next)
 }
 
+/// `lead`, and if it is a table row, the same row from other documents, all in order of date.
+pub fn series<'a>(lead: &'a Claim, ranked: &[&'a Claim], shown: &mut Vec<&'a Claim>) -> Vec<&'a Claim> {
+    let label = |claim: &Claim| own_quote(claim).and_then(tables::row_label);
+    let mut series = vec![lead];
+    let alike: Vec<&Claim> = ranked.iter().copied().filter(|claim| label(lead).is_some() && label(claim) == label(lead)).collect();
+    series.extend(std::iter::from_fn(|| take_next(&alike, shown)));
+    series.sort_by_key(|claim| own_quote(claim).map(|quote| &quote.source.document.date));
+    series
+}
+
 fn speaker(name: &str, quote: &Passage) -> String {
     let name = text::shorten(name, SPEAKER_CHARS);
     match quote.excerpt.page {

@@ -120,24 +120,17 @@ fn quoted_outline(ledger: &Ledger) -> Vec<Commission<'_>> {
     let ranked: Vec<Vec<&Claim>> =
         (0..ledger.inquiries.len()).map(|position| ledger.answers(position)).collect();
     let mut shown = Vec::new();
-    let mut take = |claims: &[_], limit: usize| {
-        std::iter::from_fn(|| quoted::take_next(claims, &mut shown)).take(limit).collect::<Vec<_>>()
-    };
     let each = if ranked.len() == 1 && ledger.contract.depth > Depth::Quick { 2 } else { 1 };
-    let leading = ranked.iter().flat_map(|claims| take(claims, each)).collect();
+    let mut leading = Vec::new();
+    for claims in ranked.iter().flat_map(|claims| std::iter::repeat_n(claims, each)) {
+        if let Some(lead) = quoted::take_next(claims, &mut shown) {
+            leading.extend(quoted::series(lead, claims, &mut shown));
+        }
+    }
+    let mut rest = |claims: &[_]| std::iter::from_fn(|| quoted::take_next(claims, &mut shown)).collect::<Vec<_>>();
     let mut outline = vec![commission(ledger, SectionKind::Answer, "Answer", leading)];
-    outline.extend(
-        ranked
-            .iter()
-            .enumerate()
-            .map(|(position, claims)| findings(ledger, position, take(claims, usize::MAX))),
-    );
-    outline.push(commission(
-        ledger,
-        SectionKind::Challenges,
-        CHALLENGES_TITLE,
-        take(&challenges(ledger), usize::MAX),
-    ));
+    outline.extend(ranked.iter().enumerate().map(|(position, claims)| findings(ledger, position, rest(claims))));
+    outline.push(commission(ledger, SectionKind::Challenges, CHALLENGES_TITLE, rest(&challenges(ledger))));
     outline
 }
 
