@@ -14,7 +14,9 @@ pattern!(
     CAUSE_OR_DUTY = r"(?i)\b(?:because|caus(?:e|es|ed|ing)|due (?:primarily |mainly |largely )?to|led to|leads? to|result(?:s|ed)? (?:in|from)|driven by|must|shall|prohibit\w*|required by)\b"
 );
 pattern!(NEGATION = r"(?i)\b(?:not|no|never|without|neither|cannot)\b|n['’]t\b");
-pattern!(CITATION_MARK = r"\[\^?(?:[A-Z]?\d+[,;–\- ]*)+\]|\((?:[KSP]\d+[,; ]*)+\)|【[^】]*】");
+pattern!(
+    CITATION_MARK = r"(?<interval>(?:CI|IQR|[Ii]nterval|[Rr]ange|=)[ :]*)?\[\^?(?:[A-Z]?\d{1,3}(?:[,;–-] ?[A-Z]?\d{1,3})*)\]|\((?:K\d+[,; ]*)+\)|【[^】]*】"
+);
 
 pub fn classify(statement: &str) -> ClaimType {
     if figures::quantities(statement).is_empty() && !CAUSE_OR_DUTY.is_match(statement) {
@@ -27,7 +29,10 @@ pub fn classify(statement: &str) -> ClaimType {
 /// `text` on one line without marks such as `[3]`, which only code may put into a report.
 pub fn without_citation_marks(text: &str) -> String {
     pattern!(STRAY_SPACE = r" +([.,;:])( |$)");
-    let bare = text::one_line(&CITATION_MARK.replace_all(text, ""));
+    let unless_an_interval = |mark: &regex::Captures| {
+        mark.name("interval").map_or(String::new(), |_| mark[0].to_owned())
+    };
+    let bare = text::one_line(&CITATION_MARK.replace_all(text, unless_an_interval));
     STRAY_SPACE.replace_all(&bare, "$1$2").into_owned()
 }
 
@@ -38,6 +43,7 @@ pub struct Grounds {
     /// May supply dates and names, but no quantity.
     setting: String,
     vocabulary: Terms,
+    quotes: usize,
 }
 
 impl Grounds {
@@ -53,6 +59,9 @@ impl Grounds {
         self.quoted += &tables::with_context(quote);
         self.quoted.push('\n');
         self.vocabulary.extend(names::vocabulary(quote));
+        // A sentence may count what it cites, as in "all three quarters".
+        self.quotes += 1;
+        self.add_setting(&self.quotes.to_string());
         let document = &quote.source.document;
         for text in [&document.title]
             .into_iter()
@@ -82,7 +91,16 @@ impl Grounds {
             return Err(format!("the figure {} is not in its quotes", figure.written));
         }
         let is_new = |name: &String| text::terms(name).is_disjoint(&self.vocabulary);
-        match names::in_question(statement).into_iter().find(is_new) {
+        let known = format!("{}{}", self.quoted, self.setting);
+        let invented = names::in_question(statement).into_iter().find(is_new);
+        let acronym = || {
+            names::acronyms(statement)
+                .find(|name| is_new(name) && !names::is_spelled_out(name, &known))
+        };
+        match invented
+            .or_else(acronym)
+            .or_else(|| names::swapped_subject(statement, &self.quoted).filter(is_new))
+        {
             Some(name) if !self.is_translation(statement) => {
                 Err(format!("its sources do not name {name}"))
             }
@@ -119,7 +137,9 @@ impl Grounds {
 /// and polarity.
 pub fn is_repeat(a: &str, b: &str) -> bool {
     let (terms_a, terms_b) = (text::terms(a), text::terms(b));
-    text::coverage(&terms_a, &terms_b).min(text::coverage(&terms_b, &terms_a)) >= 0.85
+    // One may add a word or two, but a swapped word could be "rose" for "fell".
+    text::overlap(&terms_a, &terms_b) >= 1.0
+        && text::coverage(&terms_a, &terms_b).min(text::coverage(&terms_b, &terms_a)) >= 0.85
         && figures::first_unquoted(a, b, "").or(figures::first_unquoted(b, a, "")).is_none()
         && !periods::differ(a, b)
         && NEGATION.is_match(a) == NEGATION.is_match(b)
@@ -167,6 +187,7 @@ mod tests {
             ("The Keld barrier cost £84 million.", "figure"),
             ("The barrier cost £48 million, see https://x.example/a.", "link"),
             ("The barrier cost Brightwater £48 million.", "Brightwater"),
+            ("The Keld barrier cost IBM £48 million.", "IBM"),
             ("Dolphins now refuse to swim near the barrier.", "too much"),
         ] {
             assert!(grounds.check(statement).unwrap_err().contains(why), "{statement}");
@@ -174,15 +195,31 @@ mod tests {
     }
 
     #[test]
+    fn a_swapped_subject_is_caught_and_an_abbreviation_is_not() {
+        let mut grounds = Grounds::default();
+        grounds.add_quote(&passage(
+            "a",
+            None,
+            "Orrin built the barrier for the Keld Harbour Authority.",
+        ));
+        assert!(grounds.check("Siemens built the barrier.").unwrap_err().contains("Siemens"));
+        assert_eq!(grounds.check("Building the barrier for the KHA fell to Orrin."), Ok(()));
+    }
+
+    #[test]
     fn repeats_agree_in_figures_and_polarity() {
         let base = "The barrier cut flood damage by 90% in the town.";
         assert!(is_repeat(base, "In the town, the barrier cut flood damage by 90 per cent."));
         assert!(!is_repeat(base, "The barrier cut flood damage by 60% in the town."));
+        let long = "Over the whole of its first decade the new tidal barrier cut flood damage to homes, shops, roads and farms in the town.";
+        assert!(!is_repeat(long, &long.replace("cut", "raised")));
         assert!(!is_repeat(base, "The barrier did not cut flood damage by 90% in the town."));
     }
 
     #[test]
     fn citation_marks_are_removed() {
         assert_eq!(without_citation_marks("It rose [1, 2] fast (K3) [K4]."), "It rose fast.");
+        let kept = "It rose 4% (95% CI [2, 6]) under Orrin v Keld [2019].";
+        assert_eq!(without_citation_marks(kept), kept);
     }
 }

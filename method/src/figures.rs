@@ -20,43 +20,49 @@ pub struct Figure {
     unit: Unit,
     is_date: bool,
     is_spelled: bool,
+    /// Whether a percent sign elsewhere may apply to it: in a table row, or as in "10 to 20%".
+    may_be_percent: bool,
 }
 
-const SPELLED: [&str; 20] = [
-    "one",
-    "two",
-    "three",
-    "four",
-    "five",
-    "six",
-    "seven",
-    "eight",
-    "nine",
-    "ten",
-    "eleven",
-    "twelve",
-    "thirteen",
-    "fourteen",
-    "fifteen",
-    "sixteen",
-    "seventeen",
-    "eighteen",
-    "nineteen",
-    "twenty",
-];
+const UP_TO_NINETEEN: &str = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen|seventeen|eighteen|nineteen";
+const TENS: &str = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety";
 
 pattern!(
     FIGURE = &format!(
         r"(?xi)
-        (?:(?<currency>[$£€¥₹])\ ?)?
+        (?:(?<currency>[$£€¥₹]|\b(?:USD|GBP|EUR|JPY))\ ?)?
         (?<digits> [0-9]{{1,3}}(?:,[0-9]{{3}})+(?:\.[0-9]+)? | [0-9]{{1,3}}(?:[\ \u{{A0}}\u{{202F}}][0-9]{{3}}){{2,}}
-                 | [0-9]+(?:[.·][0-9]+)? | \b(?:{})\b )
+                 | [0-9]+(?:[.·][0-9]+)?
+                 | (?<spelled> \b(?:(?:{UP_TO_NINETEEN})\ hundred(?:\ and)?\ )?
+                     (?:(?:{TENS})(?:[\ -](?:{UP_TO_NINETEEN}))?|{UP_TO_NINETEEN})(?:\ hundred)?\b ) )
         (?<scale> [\ -]?(?:thousand|million|billion|trillion|bn|mn|tn)\b | [mkb]\b )?
-        (?<unit> \)?[\ -]?(?:percentage[\ -]points?\b | per\ ?cent\b | %) )?",
-        SPELLED.join("|")
+        (?<unit> \)?[\ -]?(?:percentage[\ -]points?\b | per\ ?cent\b | %) )?"
     )
 );
+pattern!(OPENS_PERCENT_RANGE = r"^(?: ?(?:to|and|or|,|-|–) ?[0-9.]+)+ ?(?:%|per ?cent)");
 pattern!(TABLE_SCALE = r"(?i)\b(?:in\s+|[$£€¥]\s?|\()(thousand|million|billion|bn|m)s?\b");
+
+fn spelled_value(words: &str) -> f64 {
+    let place =
+        |list: &str, word: &str| list.split('|').position(|known| known.eq_ignore_ascii_case(word));
+    let add = |total: usize, word: &str| match (place(UP_TO_NINETEEN, word), place(TENS, word)) {
+        (Some(index), _) => total + index + 1,
+        (_, Some(index)) => total + (index + 2) * 10,
+        _ if word.eq_ignore_ascii_case("hundred") => total * 100,
+        _ => total,
+    };
+    words.split([' ', '-']).fold(0, add) as f64
+}
+
+fn currency_sign(written: &str) -> Option<char> {
+    match written.to_uppercase().as_str() {
+        "USD" => Some('$'),
+        "GBP" => Some('£'),
+        "EUR" => Some('€'),
+        "JPY" => Some('¥'),
+        sign => sign.chars().next(),
+    }
+}
 
 fn scale_of(word: &str) -> f64 {
     match word.trim_start_matches([' ', '-']).to_lowercase().as_str() {
@@ -73,7 +79,7 @@ pub fn find(text: &str) -> Vec<Figure> {
     let figures = FIGURE.captures_iter(text).filter_map(|found| {
         let (whole, digits) = (found.get(0)?, found.name("digits")?);
         let (before, after) = (&text[..whole.start()], &text[whole.end()..]);
-        let currency = found.name("currency").and_then(|sign| sign.as_str().chars().next());
+        let currency = found.name("currency").and_then(|sign| currency_sign(sign.as_str()));
         let joined = before.strip_suffix('-').unwrap_or(before);
         let in_name = before.ends_with(|c: char| c.is_ascii_alphabetic())
             || joined.ends_with(|c: char| c.is_ascii_uppercase())
@@ -81,10 +87,10 @@ pub fn find(text: &str) -> Vec<Figure> {
         if in_name && currency.is_none() {
             return None;
         }
-        let spelled = SPELLED.iter().position(|word| word.eq_ignore_ascii_case(digits.as_str()));
+        let spelled = found.name("spelled").map(|words| spelled_value(words.as_str()));
         let numeral =
             digits.as_str().replace('·', ".").replace([',', ' ', '\u{A0}', '\u{202F}'], "");
-        let value = spelled.map(|index| (index + 1) as f64).or_else(|| numeral.parse().ok())?;
+        let value = spelled.or_else(|| numeral.parse().ok())?;
         // A lone letter after a number is a scale only for money: 5m may be metres.
         let scale = found.name("scale").filter(|scale| scale.len() > 1 || currency.is_some());
         let unit = match (found.name("unit"), currency) {
@@ -106,6 +112,8 @@ pub fn find(text: &str) -> Vec<Figure> {
             unit,
             is_date: bare && spelled.is_none() && (is_year || is_day),
             is_spelled: bare && spelled.is_some(),
+            may_be_percent: before.trim_end().ends_with(['|', '(']) && text.contains('|')
+                || OPENS_PERCENT_RANGE.is_match(after),
         })
     });
     figures.collect()
@@ -160,9 +168,9 @@ impl Figure {
             (Unit::Currency(_), Unit::Plain) | (Unit::Plain, Unit::Currency(_) | Unit::Percent) => {
                 true
             }
-            // "10 to 20%" and a column headed "%" both leave a percentage bare.
             (Unit::Percent, Unit::Plain) => {
-                context.contains('%') || context.to_lowercase().contains("percent")
+                quoted.may_be_percent
+                    && (context.contains('%') || context.to_lowercase().contains("cent"))
             }
             _ => false,
         };
@@ -170,14 +178,17 @@ impl Figure {
     }
 }
 
-/// The first figure of `statement` that `quoted` does not state. A date may also come from
+/// The first figure of `statement` that `quoted` does not state. A date, or a count in words, may also come from
 /// `setting`: the text around the quote, and its source's title and date.
 pub fn first_unquoted(statement: &str, quoted: &str, setting: &str) -> Option<Figure> {
     let (in_quote, in_setting) = (find(quoted), find(setting));
-    find(statement).into_iter().filter(|figure| !figure.is_spelled).find(|figure| {
-        let dates = in_setting.iter().filter(|_| figure.is_date);
-        !in_quote.iter().chain(dates).any(|other| figure.is_stated_by(other, quoted))
-    })
+    // "One" is more often a pronoun than a count.
+    find(statement).into_iter().filter(|figure| !figure.is_spelled || figure.digits > 1.0).find(
+        |figure| {
+            let nearby = in_setting.iter().filter(|_| figure.is_date || figure.is_spelled);
+            !in_quote.iter().chain(nearby).any(|other| figure.is_stated_by(other, quoted))
+        },
+    )
 }
 
 #[cfg(test)]
@@ -199,6 +210,15 @@ mod tests {
             ("It cost five million.", "it cost four million", false),
             ("Sales were $81,797 million.", "(in millions) | Sales | 81,797 |", true),
             ("Sales were $81,797 billion.", "(in millions) | Sales | 81,797 |", false),
+            ("It has nine gates.", "it has 14 gates", false),
+            ("It cost ninety million pounds.", "it cost £48 million", false),
+            ("It cost GBP90 million.", "it cost £48 million", false),
+            ("It cost GBP48 million.", "it cost £48 million", true),
+            ("It cost £230 million.", "two hundred and thirty million pounds", true),
+            ("It rose 25%.", "it rose twenty-five percent", true),
+            ("It rose 5%.", "it rose twenty-five percent", false),
+            ("It flooded 40% of homes.", "it flooded 12% of 40 homes", false),
+            ("It rose at least 10%.", "it rose 10 to 20%", true),
             ("The Q3 10-Q covers COVID-19.", "no digits", true),
         ] {
             assert_eq!(first_unquoted(statement, quote, "").is_none(), stands, "{statement}");

@@ -2,6 +2,7 @@
 
 use tercet_proto::{Passage, RowContext};
 
+use crate::pattern;
 use crate::periods::is_calendar_word;
 use crate::text::{self, Terms};
 
@@ -64,6 +65,44 @@ pub fn in_question(question: &str) -> Vec<String> {
         letters.clone().count() <= 4 && letters.clone().all(char::is_uppercase)
     };
     find(question).into_iter().filter(|name| !is_acronym(name)).collect()
+}
+
+/// The short acronyms in `text`, other than those of currencies and periods.
+pub fn acronyms(text: &str) -> impl Iterator<Item = String> {
+    pattern!(ACRONYM = r"\b[A-Z]{2,4}\b");
+    let all = ACRONYM.find_iter(text).map(|acronym| acronym.as_str());
+    all.filter(|acronym| !matches!(*acronym, "USD" | "GBP" | "EUR" | "JPY" | "FY"))
+        .map(str::to_owned)
+}
+
+/// Whether `text` has the acronym, or a run of words with its letters for initials.
+pub fn is_spelled_out(acronym: &str, text: &str) -> bool {
+    let (acronym, words) = (acronym.to_lowercase(), text::words(text));
+    let initials = |with_small_words: bool| -> String {
+        words
+            .iter()
+            .filter(|word| with_small_words || !text::is_stop_word(word))
+            .filter_map(|word| word.chars().next())
+            .collect()
+    };
+    words.contains(&acronym)
+        || initials(true).contains(&acronym)
+        || initials(false).contains(&acronym)
+}
+
+/// A statement's first word, if it stands before a word that in `quoted` follows a name. Position
+/// alone cannot tell a name there from any other word.
+pub fn swapped_subject(statement: &str, quoted: &str) -> Option<String> {
+    let (first, rest) = statement.split_once(' ')?;
+    let next = rest
+        .split(' ')
+        .next()
+        .filter(|next| next.starts_with(char::is_lowercase) && !text::is_stop_word(next))?;
+    let words: Vec<&str> = quoted.split_whitespace().collect();
+    let follows_name = words
+        .windows(2)
+        .any(|pair| pair[1] == next && is_name_word(pair[0]) && !statement.contains(pair[0]));
+    (follows_name && is_name_word(first)).then(|| first.to_owned())
 }
 
 /// Whether `found` has the name: both words of a short one, or most words of a long one.

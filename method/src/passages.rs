@@ -3,12 +3,12 @@
 //! A snapshot is plain text that shows its own structure: a paragraph is a line, `# ` opens a
 //! heading, `|` opens a table row, and a form feed ends a page.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use tercet_proto::{Excerpt, Passage, RowContext, Span};
 
-use crate::{pattern, tables, text};
+use crate::{pattern, standalone, tables, text};
 
 pub const PAGE_END: char = '\u{C}';
 const PASSAGE_BYTES: usize = 700;
@@ -57,6 +57,8 @@ struct Cutter<'a> {
     excerpts: Vec<Excerpt>,
     page: Option<u32>,
     heading: Option<String>,
+    /// A line such as "These are false:", which holds until the next heading.
+    disclaimer: Option<String>,
     /// Prose that is not yet long enough to be a passage.
     open: Option<Range<usize>>,
     /// What would caption a table that began here, and give its unit.
@@ -77,7 +79,7 @@ impl Cutter<'_> {
             page: self.page,
             heading: self.heading.clone(),
             row,
-            lead_in: None,
+            lead_in: self.disclaimer.clone(),
         });
     }
 
@@ -102,7 +104,7 @@ impl Cutter<'_> {
 
     fn heading(&mut self, line: Range<usize>) {
         self.flush();
-        self.unit = None;
+        (self.unit, self.disclaimer) = (None, None);
         if !self.note_unit(&line) {
             self.heading = Some(self.snapshot[line.clone()].to_owned());
             self.caption = Some(line);
@@ -128,6 +130,11 @@ impl Cutter<'_> {
                 self.caption = Some(start..stop);
                 start = stop;
             }
+        }
+        let said = &self.snapshot[line];
+        if said.ends_with(':') && standalone::disowns_what_follows(said) {
+            self.flush();
+            self.disclaimer = self.caption.clone().map(|last| self.snapshot[last].to_owned());
         }
     }
 
@@ -208,6 +215,18 @@ pub fn fuse(rankings: Vec<Vec<Passage>>, depth: usize) -> Vec<Passage> {
     }
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
     scored.into_iter().map(|(_, passage)| passage).collect()
+}
+
+/// Moves to the end each row whose label has already come from its source. A label such as
+/// "Share of total" recurs in many tables, and would crowd out everything else.
+pub fn vary(passages: Vec<Passage>) -> Vec<Passage> {
+    let mut seen = BTreeSet::new();
+    let is_first = |passage: &Passage| {
+        tables::row_label(passage)
+            .is_none_or(|label| seen.insert((passage.source.document.snapshot.clone(), label)))
+    };
+    let (first, repeated): (Vec<_>, Vec<_>) = passages.into_iter().partition(is_first);
+    [first, repeated].concat()
 }
 
 /// Keeps the order, but reads no more than about `bytes` of any one source.

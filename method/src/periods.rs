@@ -68,9 +68,29 @@ pub fn differ(a: &str, b: &str) -> bool {
     kinds.iter().map(|kind| (kind(a), kind(b))).any(|(a, b)| !a.is_subset(&b) && !b.is_subset(&a))
 }
 
+/// Whether both texts date something that happens only once, and date it differently. Then the
+/// date is the matter in dispute, not the period that each is about.
+pub fn are_rival_dates(a: &str, b: &str) -> bool {
+    pattern!(
+        DATED_EVENT = r"(?i)\b(opened|founded|established|incorporated|born|died|completed|finished|built|launched|began|signed|discovered|invented)\b[^.,;\d]{0,30}?\b(?:on|in) ((?:\d\d?(?:st|nd|rd|th)? )?(?:[a-z]{3,9} )?(?:\d\d?,? )?\d{4})\b"
+    );
+    let dated = |text: &str| {
+        DATED_EVENT
+            .captures(text)
+            .map(|found| (found[1].to_lowercase(), crate::text::terms(&found[2])))
+    };
+    dated(a).zip(dated(b)).is_some_and(|((event, when), (other, then))| {
+        event == other && crate::text::overlap(&when, &then) < 1.0
+    })
+}
+
 /// Whether a statement's period can be known only from the date of its source.
 pub fn is_relative(statement: &str) -> bool {
-    RELATIVE.is_match(statement) && years(statement).is_empty()
+    // This dates the telling, not the fact told.
+    pattern!(
+        TOLD = r"(?i)\b(?:said|found|announced|reported|confirmed|revealed|concluded|wrote|published) (?:earlier |late )?(?:this|last) \w+"
+    );
+    RELATIVE.is_match(&TOLD.replace_all(statement, "")) && years(statement).is_empty()
 }
 
 /// Whether one statement is relative to its date, and the two were written at different times.
@@ -116,6 +136,17 @@ mod tests {
         let said = |date| ("Sales rose 5% from a year ago.", Some(date));
         assert!(written_apart(said("2031-02-01"), said("2031-05-01")));
         assert!(!written_apart(said("2031-02-27"), said("2031-03-02")));
+    }
+
+    #[test]
+    fn one_event_cannot_have_two_dates() {
+        assert!(are_rival_dates("It opened on 14 March 2030.", "It was opened on June 2, 2031."));
+        assert!(!are_rival_dates("It opened on 14 March 2030.", "It opened in 2030."));
+        assert!(!are_rival_dates(
+            "The board met on 14 March 2030.",
+            "The board met on 2 June 2030."
+        ));
+        assert!(!is_relative("It cost £61 million, auditors found last month."));
     }
 
     #[test]

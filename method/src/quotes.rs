@@ -98,9 +98,14 @@ fn narrowed(passage: &Passage, range: Range<usize>) -> Passage {
     };
     let before = &passage.text()[..range.start];
     let recent = text::sentences(before).into_iter().rev().take(LEAD_IN_SENTENCES).next_back();
-    let lead_in = recent
-        .map(|first| text::one_line(&before[first.start..]))
-        .or_else(|| passage.excerpt.lead_in.clone());
+    let earlier = passage
+        .excerpt
+        .lead_in
+        .as_deref()
+        .into_iter()
+        .chain(recent.map(|first| &before[first.start..]));
+    let lead_in = Some(text::one_line(&earlier.collect::<Vec<_>>().join(" ")))
+        .filter(|lead_in| !lead_in.is_empty());
     Passage {
         source: passage.source.clone(),
         excerpt: Excerpt { span, lead_in, ..passage.excerpt.clone() },

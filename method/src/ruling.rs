@@ -23,7 +23,7 @@ pub struct Case {
     topic: Topic,
     candidate: Candidate,
     hearings: Vec<Hearing>,
-    /// One quote of each stance from each source, the claim's own first.
+    /// Each distinct quote, the claim's own first.
     evidence: Vec<Evidence>,
 }
 
@@ -48,7 +48,9 @@ impl Case {
         let mut evidence: Vec<Evidence> = Vec::new();
         for found in own.chain(hearings.iter().flat_map(|hearing| hearing.evidence.iter().cloned()))
         {
-            match evidence.iter_mut().find(|known| is_same_source(known, &found)) {
+            match evidence.iter_mut().find(|known| {
+                known.stance == found.stance && known.passage.overlaps(&found.passage)
+            }) {
                 Some(known) => known.strength = known.strength.max(found.strength),
                 None => evidence.push(found),
             }
@@ -137,7 +139,8 @@ impl Case {
         }
     }
 
-    /// The quotes that still count after the citation check and the rules on dissent.
+    /// The quotes that still count after the citation check and the rules on dissent: at most one
+    /// of each stance from each source.
     fn surviving_evidence(
         &self,
         findings: &[CitationFinding],
@@ -150,6 +153,10 @@ impl Case {
                 found.passage.source.document.locator
             ));
         };
+        let is_unchecked = |(found, finding): (&Evidence, &CitationFinding)| {
+            found.stance == Stance::Supports && finding.support == Support::Unchecked
+        };
+        let support_went_unchecked = self.evidence.iter().zip(findings).any(is_unchecked);
         for (found, finding) in self.evidence.iter().zip(findings) {
             match (found.stance, finding.support) {
                 _ if claims::written_apart(&self.candidate.assertion, &found.passage) => {
@@ -168,13 +175,22 @@ impl Case {
             }
         }
         let best = best_grade(&kept);
+        if best.is_none() && support_went_unchecked {
+            // A check that failed must not leave the other side standing alone.
+            return Vec::new();
+        }
         kept.retain(|found| {
             let weakness = (found.stance == Stance::Contradicts)
                 .then(|| votes::weak_dissent(self.text(), &found.passage, best))
                 .flatten();
             weakness.inspect(|why| note(found, why)).is_none()
         });
-        kept
+        kept.into_iter().fold(Vec::new(), |mut distinct, found| {
+            if !distinct.iter().any(|known| is_same_source(known, &found)) {
+                distinct.push(found);
+            }
+            distinct
+        })
     }
 }
 
@@ -259,6 +275,12 @@ mod tests {
             (Verdict::Supported, Vote::Neutral)
         );
         assert!(other_quarter.notes[0].contains("another period"));
+    }
+
+    #[test]
+    fn a_failed_citation_check_refutes_nothing() {
+        let claim = ruled("Sales were $7 million in Q1 2031.", [Support::Unchecked; 2]);
+        assert_eq!(claim.verdict, Verdict::Unverified);
     }
 
     #[test]

@@ -59,10 +59,34 @@ fn is_whole_sentence(sentence: &str) -> bool {
         && !NOT_A_FINDING.is_match(sentence)
 }
 
+/// Whether a line introduces statements that its author does not hold.
+pub fn disowns_what_follows(line: &str) -> bool {
+    pattern!(
+        DISOWNS = r"(?i)\b(?:false|untrue|incorrect|wrong|not true|myths?|rumou?rs?|misconceptions?|debunked|unfounded|alleg\w+)\b[^.]*:(?: |$)"
+    );
+    DISOWNS.is_match(line)
+}
+
+/// Whether a passage stands in a list of myths or the like, where its words are not asserted.
+pub fn is_disowned(passage: &Passage) -> bool {
+    pattern!(
+        DISOWNING_HEADING =
+            r"(?i)\b(?:myths?|rumou?rs?|misconceptions?|false (?:claims|statements))\b"
+    );
+    let excerpt = &passage.excerpt;
+    let heading =
+        excerpt.heading.as_ref().filter(|heading| **heading != passage.source.document.title);
+    excerpt.lead_in.as_deref().is_some_and(disowns_what_follows)
+        || heading.is_some_and(|heading| DISOWNING_HEADING.is_match(heading))
+}
+
 /// What a passage says, in statements that can each be read alone. A sentence that leans on the
 /// one before comes joined to it.
 pub fn statements(passage: &Passage) -> Vec<Statement> {
     let source = passage.text();
+    if is_disowned(passage) {
+        return Vec::new();
+    }
     if passage.excerpt.row.is_some() {
         return tables::row_statement(passage)
             .map(|text| Statement { text, range: 0..source.len(), is_joined: false })
@@ -114,6 +138,26 @@ pub fn needs_speaker(statement: &str) -> bool {
 mod tests {
     use super::*;
     use crate::fixtures::passage;
+
+    #[test]
+    fn items_in_a_list_of_falsehoods_are_not_statements() {
+        let count = |opening: &str| {
+            statements(&passage(
+                "a",
+                None,
+                &format!("{opening}\n\nThe barrier cost £90 million to build."),
+            ))
+            .len()
+        };
+        assert_eq!(
+            [
+                count("All of these are false:"),
+                count("# Common myths"),
+                count("All of these are known:")
+            ],
+            [0, 0, 1]
+        );
+    }
 
     #[test]
     fn keeps_what_stands_alone_and_joins_what_leans_back() {

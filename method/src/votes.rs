@@ -106,7 +106,8 @@ pub fn weak_dissent(
     if too_low {
         Some("its source is graded too far below the support")
     } else {
-        (both_measure && periods::differ(claim, &said)).then_some("it concerns another period")
+        (both_measure && periods::differ(claim, &said) && !periods::are_rival_dates(claim, &said))
+            .then_some("it concerns another period")
     }
 }
 

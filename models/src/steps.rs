@@ -9,6 +9,14 @@ use tercet_proto::{
 
 use crate::ModelError;
 
+/// What a first search met.
+#[derive(Debug, Clone)]
+pub struct FirstLook {
+    pub titles: Vec<String>,
+    /// Phrases that recur in it.
+    pub phrases: Vec<String>,
+}
+
 /// Words said to stand in one of the passages given.
 #[derive(Debug, Clone)]
 pub struct Quoted {
@@ -59,8 +67,7 @@ pub struct ProposedFault {
 pub trait Judgement: Send + Sync {
     async fn frame(&self, brief: &FrameBrief) -> Result<Contract, ModelError>;
 
-    /// `phrases` recur in what a first search found.
-    async fn plan(&self, contract: &Contract, phrases: &[String]) -> Result<Plan, ModelError>;
+    async fn plan(&self, contract: &Contract, first_look: &FirstLook) -> Result<Plan, ModelError>;
 
     /// Claims that answer a subquestion, the most useful first.
     async fn extract(

@@ -3,11 +3,13 @@ use serde::{Deserialize, Serialize};
 use crate::{ClaimId, Confidence, named_enum};
 
 named_enum! {
+    /// In the order of a report.
     SectionKind {
         Warning = "warning",
         Answer = "answer",
         Findings = "findings",
         Disputes = "disputes",
+        Unconfirmed = "unconfirmed",
         Challenges = "challenges",
         Implications = "implications",
         Limitations = "limitations",

@@ -109,6 +109,8 @@ pub struct WriteBrief {
     /// The question that the section answers.
     pub subject: String,
     pub claims: Vec<PublishedClaim>,
+    /// What the reader will already have read.
+    pub already_said: Vec<String>,
     /// When not empty, only these sentences are to be written again.
     pub rewrite: Vec<Rejection>,
 }

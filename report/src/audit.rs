@@ -86,6 +86,14 @@ fn placed(section: &Section) -> impl Iterator<Item = (String, &Sentence)> {
     })
 }
 
+fn may_appear(verdict: Verdict, section: SectionKind) -> bool {
+    match verdict {
+        Verdict::Supported | Verdict::Disputed => true,
+        Verdict::Unverified => section == SectionKind::Unconfirmed,
+        Verdict::Refuted => false,
+    }
+}
+
 impl Auditor<'_> {
     fn fault(&mut self, place: impl AsRef<str>, problem: impl AsRef<str>) {
         self.audit
@@ -260,9 +268,7 @@ impl Auditor<'_> {
                     {
                         "is not the source of its quote"
                     }
-                    Some((claim, _))
-                        if !matches!(claim.verdict, Verdict::Supported | Verdict::Disputed) =>
-                    {
+                    Some((claim, _)) if !may_appear(claim.verdict, kind) => {
                         "rests on a claim that is not supported"
                     }
                     Some((claim, _))

@@ -128,8 +128,14 @@ fn in_source(evidence: &Evidence, snapshot: &str) -> String {
         return in_table(evidence, before, after);
     }
     // Another page, or a table in its raw form, is no help in reading a sentence.
-    let before = before.rsplit(PAGE_END).next().and_then(|page| page.rsplit("|\n").next()).unwrap_or_default().trim_start();
-    let after = after.split(PAGE_END).next().and_then(|page| page.split("\n|").next()).unwrap_or_default();
+    let before = before
+        .rsplit(PAGE_END)
+        .next()
+        .and_then(|page| page.rsplit("|\n").next())
+        .unwrap_or_default()
+        .trim_start();
+    let after =
+        after.split(PAGE_END).next().and_then(|page| page.split("\n|").next()).unwrap_or_default();
     let lead = match before.ceil_char_boundary(before.len().saturating_sub(CONTEXT_BYTES)) {
         0 => before.to_owned(),
         start => format!(
@@ -137,9 +143,7 @@ fn in_source(evidence: &Evidence, snapshot: &str) -> String {
             before[start..].split_once(' ').map_or(&before[start..], |(_, rest)| rest)
         ),
     };
-    let tidy = |context: &str| {
-        escape(&format!("\n{context}").replace("\n# ", "\n")[1..])
-    };
+    let tidy = |context: &str| escape(&format!("\n{context}").replace("\n# ", "\n")[1..]);
     format!(
         "<p>{}{}{}</p>",
         tidy(&lead),

@@ -337,4 +337,4 @@ impl Source {
     }
 }
 
-pub const LEGEND: &str = "“Supported” means supported by the sources read. ✓✓ all three verification paths agree, on independent origins; ✓ supported, on less than that; ⚠ disputed. Copies of one text count as one origin.";
+pub const LEGEND: &str = "“Supported” means supported by the sources read. ✓✓ all three verification paths agree, on independent origins; ✓ supported, on less than that; ⚠ disputed or unconfirmed. Copies of one text count as one origin.";

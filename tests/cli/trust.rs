@@ -100,6 +100,25 @@ fn votes_without_real_quotes_count_for_nothing() {
 }
 
 #[test]
+fn a_claim_that_both_other_paths_doubt_appears_only_as_unconfirmed() {
+    let model = Provider::with(|request, mut honest| {
+        let is_release = || request.blocks("claim")[0].1.contains("90 percent");
+        match request.step() {
+            "inverse" if is_release() => honest["vote"] = "weak_counter_evidence".into(),
+            "cross_reference" if is_release() => honest["vote"] = "in_tension".into(),
+            _ => {}
+        }
+        Reply::Json(honest)
+    });
+    let sandbox = Sandbox::new();
+    sandbox.research_examples(&model).exits(0);
+    assert_eq!(claim(&sandbox.report(), "90 percent")["verdict"], "unverified");
+    let page = sandbox.read("out/report.md");
+    let (before, after) = page.split_once("## Reported, but not confirmed").unwrap();
+    assert!(!before.contains("90 percent") && after.contains("⚠ (4 sources, 1 origin)"), "{page}");
+}
+
+#[test]
 fn a_sentence_that_twists_its_claim_is_rewritten_once() {
     let model = Provider::with(|request, honest| {
         let only = |text: &str| json!({ "paragraphs": [{ "sentences": [{ "claims": ["K1"], "text": text }] }] });
@@ -135,7 +154,7 @@ fn the_evaluator_removes_what_misleads_and_needs_a_quote_to_contradict() {
     let stdout = sandbox.research_examples(&model).exits(0).stdout;
     assert!(stdout.starts_with("The evaluator notes: Fish are left out."), "{stdout}");
     assert!(
-        !stdout.contains(REAL_QUOTE) && !sandbox.read("out/report.md").contains("Unquoted"),
+        ![REAL_QUOTE, "Unquoted"].iter().any(|words| sandbox.read("out/report.md").contains(words)),
         "{stdout}"
     );
     assert_has(

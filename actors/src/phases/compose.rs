@@ -15,6 +15,8 @@ use crate::job::{Halt, Job};
 pub struct Composed {
     pub paragraphs: Vec<Vec<Sentence>>,
     pub rejections: Vec<Rejection>,
+    /// Whether the Editor failed, or wrote only what was rejected, rather than had nothing to add.
+    pub failed: bool,
 }
 
 pub struct Commission<'a> {
@@ -24,6 +26,8 @@ pub struct Commission<'a> {
     /// The question that the section answers.
     pub subject: String,
     pub claims: Vec<&'a Claim>,
+    /// The sentences of the answer, once that is written.
+    pub already_said: Vec<String>,
 }
 
 type Checked = Result<Sentence, Rejection>;
@@ -37,16 +41,18 @@ pub async fn compose(
     if claims.is_empty() {
         return Ok(Composed::default());
     }
-    let Commission { step, kind, subject, .. } = commission;
+    let Commission { step, kind, subject, already_said, .. } = commission;
     let brief = |rewrite| WriteBrief {
         contract: ledger.contract.clone(),
         kind: *kind,
         subject: subject.clone(),
         claims: published(claims.iter().copied()),
+        already_said: already_said.clone(),
         rewrite,
     };
-    let drafts =
-        job.run(format!("{step}/draft"), brief(Vec::new())).await?.output.unwrap_or_default();
+    let drafted = job.run(format!("{step}/draft"), brief(Vec::new())).await?.output;
+    let task_failed = drafted.is_none();
+    let drafts = drafted.unwrap_or_default();
     let mut checked =
         check(job, &format!("{step}/draft-check"), ledger, *kind, drafts.concat()).await?;
 
@@ -74,7 +80,7 @@ pub async fn compose(
             .for_each(|(slot, outcome)| *slot = outcome);
     }
 
-    let mut said: Vec<String> = Vec::new();
+    let mut said = already_said.clone();
     let mut is_new = |sentence: &Sentence| {
         !said.contains(&sentence.text) && {
             said.push(sentence.text.clone());
@@ -85,10 +91,10 @@ pub async fn compose(
     let paragraphs = drafts.iter().map(|paragraph| {
         checked.by_ref().take(paragraph.len()).flatten().filter(&mut is_new).collect()
     });
-    Ok(Composed {
-        paragraphs: paragraphs.filter(|paragraph: &Vec<Sentence>| !paragraph.is_empty()).collect(),
-        rejections,
-    })
+    let paragraphs: Vec<Vec<Sentence>> =
+        paragraphs.filter(|paragraph: &Vec<Sentence>| !paragraph.is_empty()).collect();
+    let failed = task_failed || paragraphs.is_empty() && !rejections.is_empty();
+    Ok(Composed { paragraphs, rejections, failed })
 }
 
 /// Code checks ids, figures and names; a Citation task checks the meaning of what is left.

@@ -50,7 +50,13 @@ pub async fn evaluate(
             stays
         });
     }
+    let is_condemned = |text: &String| {
+        evaluation.faults.iter().any(|fault| fault.mended && fault.subject.as_ref() == Some(text))
+    };
     for section in &mut draft.sections {
+        for block in section.blocks.iter_mut().filter(|block| block.layout != Layout::Dispute) {
+            block.sentences.retain(|sentence| !is_condemned(&sentence.text));
+        }
         section.blocks.retain(|block| !block.sentences.is_empty());
     }
     draft.sections.retain(|section| !section.blocks.is_empty());

@@ -2,8 +2,8 @@
 
 use tercet_method::text::{self, counted};
 use tercet_proto::{
-    Block, CatalogEntry, ClaimId, ClaimType, Evaluation, FailedSource, Fault, Layout, Link, Role,
-    Section, SectionKind, Sentence, TaskRecord, Verdict,
+    Block, CatalogEntry, Claim, ClaimId, ClaimType, Evaluation, FailedSource, Fault, Layout, Link,
+    Role, Section, SectionKind, Sentence, TaskRecord, Verdict,
 };
 
 use super::evaluate::cited;
@@ -23,6 +23,10 @@ pub fn remarks(kind: SectionKind, title: &str, remarks: Vec<String>) -> Section 
 
 pub fn section(limits: Vec<String>) -> Section {
     remarks(SectionKind::Limitations, "Confidence and limits", limits)
+}
+
+fn was_checked(claim: &Claim) -> bool {
+    claim.kind != ClaimType::Critical || !claim.paths.is_empty()
 }
 
 fn ended(text: &str) -> String {
@@ -70,11 +74,20 @@ pub fn of_evidence(ledger: &Ledger, sections: &[Section]) -> Vec<String> {
             Some(format!("Of the {all} critical findings, {alone} rest on a single origin."))
         }
     });
-    let unsupported = ledger.claims.len() - ledger.reportable().count();
-    if unsupported > 0 {
+    let is_cited = |id: &ClaimId| cited.iter().any(|claim| claim.id == *id);
+    let left_out =
+        ledger.claims.iter().filter(|claim| !claim.is_reportable() && !is_cited(&claim.id));
+    let (checked, unreached): (Vec<_>, Vec<_>) = left_out.partition(|claim| was_checked(claim));
+    if !checked.is_empty() {
         limits.push(format!(
-            "Left out as unverified or refuted: {}. The evidence ledger says why.",
-            counted(unsupported, "claim")
+            "Left out for want of support: {}. The evidence ledger says why.",
+            counted(checked.len(), "claim")
+        ));
+    }
+    if !unreached.is_empty() {
+        limits.push(format!(
+            "Left out unchecked, beyond the budget of this depth: {}, in the evidence ledger.",
+            counted(unreached.len(), "claim")
         ));
     }
     if ledger.discarded > 0 {
@@ -83,7 +96,6 @@ pub fn of_evidence(ledger: &Ledger, sections: &[Section]) -> Vec<String> {
             counted(ledger.discarded, "proposed claim")
         ));
     }
-    let is_cited = |id: &ClaimId| cited.iter().any(|claim| claim.id == *id);
     let dead = ledger
         .citation_checks
         .iter()
@@ -150,12 +162,8 @@ pub fn open_faults(evaluation: Option<&Evaluation>, red: bool) -> Vec<String> {
 }
 
 pub fn low_support_warning(ledger: &Ledger) -> Option<String> {
-    let checked: Vec<_> = ledger
-        .claims
-        .iter()
-        .filter(|claim| claim.kind != ClaimType::Critical || !claim.paths.is_empty())
-        .collect();
+    let checked: Vec<_> = ledger.claims.iter().filter(|claim| was_checked(claim)).collect();
     let failed = checked.iter().filter(|claim| !claim.is_reportable()).count();
     (failed as f64 > UNSUPPORTED_WARNING_SHARE * checked.len() as f64)
-        .then(|| format!("{failed} of the {} claims checked found no support, and are left out. The rest may be incomplete.", checked.len()))
+        .then(|| format!("{failed} of the {} claims checked could not be confirmed, so this report may be incomplete.", checked.len()))
 }

@@ -39,6 +39,11 @@ pub fn package(job: &Job, ledger: Ledger, draft: Draft, evaluation: Option<Evalu
     limits.extend(limitations::of_tasks(&tasks));
     let mut sections = draft.sections;
     if answered {
+        let has_summary = sections.iter().any(|section| section.kind == SectionKind::Answer);
+        warnings.extend(
+            (!has_summary)
+                .then(|| "No summary passed the checks, so only the findings follow.".to_owned()),
+        );
         warnings.extend(limitations::low_support_warning(&ledger));
         warnings.extend(retrieval_failed.then(|| {
             "This report is partial: some of the question could not be researched.".to_owned()

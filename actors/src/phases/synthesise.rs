@@ -26,15 +26,23 @@ pub async fn synthesise(job: &Job, ledger: &mut Ledger) -> Result<Draft, Halt> {
         criticise(job, ledger).await?;
     }
     let ledger = &*ledger;
-    let commissions =
+    let (answer, mut rest) =
         if job.is_extractive() { quoted_outline(ledger) } else { written_outline(ledger) };
+    let answer = write(job, ledger, &answer).await?;
+    for commission in &mut rest {
+        commission.already_said =
+            answer.0.sentences().map(|sentence| sentence.text.clone()).collect();
+    }
+    let rest = try_join_all(rest.iter().map(|commission| write(job, ledger, commission))).await?;
+
     let mut draft = Draft::default();
     for (section, rejections) in
-        try_join_all(commissions.iter().map(|commission| write(job, ledger, commission))).await?
+        [answer].into_iter().chain(rest).chain([(quoted::unconfirmed(&ledger.claims), Vec::new())])
     {
         draft.sections.extend((!section.blocks.is_empty()).then_some(section));
         draft.rejections.extend(rejections);
     }
+    draft.sections.sort_by_key(|section| section.kind);
     Ok(draft)
 }
 
@@ -61,6 +69,7 @@ fn commission<'a>(
         title: title.to_owned(),
         subject: ledger.contract.question.clone(),
         claims,
+        already_said: Vec::new(),
     }
 }
 
@@ -82,16 +91,18 @@ fn challenges(ledger: &Ledger) -> Vec<&Claim> {
     ledger.reportable().filter(|claim| matches!(claim.topic, Topic::Challenge(_))).collect()
 }
 
+/// The answer, and the sections after it.
+type Outline<'a> = (Commission<'a>, Vec<Commission<'a>>);
+
 const CHALLENGES_TITLE: &str = "What cuts the other way";
 
 /// For a model that writes: the answer draws on everything, and the findings give the detail.
-fn written_outline(ledger: &Ledger) -> Vec<Commission<'_>> {
+fn written_outline(ledger: &Ledger) -> Outline<'_> {
     let all: Vec<&Claim> = ledger.reportable().collect();
     let of_verdict =
         |verdict| all.iter().copied().filter(|claim| claim.verdict == verdict).collect::<Vec<_>>();
-    let mut outline = vec![commission(ledger, SectionKind::Answer, "Answer", all.clone())];
-    // With so little to tell, findings would only say the answer again.
-    if ledger.contract.depth > Depth::Quick && all.len() > 3 {
+    let mut outline = Vec::new();
+    if ledger.contract.depth > Depth::Quick {
         outline.extend(
             (0..ledger.inquiries.len())
                 .map(|position| findings(ledger, position, ledger.answers(position))),
@@ -112,11 +123,11 @@ fn written_outline(ledger: &Ledger) -> Vec<Commission<'_>> {
             of_verdict(Verdict::Supported),
         ));
     }
-    outline
+    (commission(ledger, SectionKind::Answer, "Answer", all), outline)
 }
 
 /// For a model that only chooses: each claim appears once, and the best on each part is the answer.
-fn quoted_outline(ledger: &Ledger) -> Vec<Commission<'_>> {
+fn quoted_outline(ledger: &Ledger) -> Outline<'_> {
     let ranked: Vec<Vec<&Claim>> =
         (0..ledger.inquiries.len()).map(|position| ledger.answers(position)).collect();
     let mut shown = Vec::new();
@@ -127,11 +138,23 @@ fn quoted_outline(ledger: &Ledger) -> Vec<Commission<'_>> {
             leading.extend(quoted::series(lead, claims, &mut shown));
         }
     }
-    let mut rest = |claims: &[_]| std::iter::from_fn(|| quoted::take_next(claims, &mut shown)).collect::<Vec<_>>();
-    let mut outline = vec![commission(ledger, SectionKind::Answer, "Answer", leading)];
-    outline.extend(ranked.iter().enumerate().map(|(position, claims)| findings(ledger, position, rest(claims))));
-    outline.push(commission(ledger, SectionKind::Challenges, CHALLENGES_TITLE, rest(&challenges(ledger))));
-    outline
+    let mut rest = |claims: &[_]| {
+        std::iter::from_fn(|| quoted::take_next(claims, &mut shown)).collect::<Vec<_>>()
+    };
+    let mut outline = Vec::new();
+    outline.extend(
+        ranked
+            .iter()
+            .enumerate()
+            .map(|(position, claims)| findings(ledger, position, rest(claims))),
+    );
+    outline.push(commission(
+        ledger,
+        SectionKind::Challenges,
+        CHALLENGES_TITLE,
+        rest(&challenges(ledger)),
+    ));
+    (commission(ledger, SectionKind::Answer, "Answer", leading), outline)
 }
 
 async fn write(
@@ -150,12 +173,17 @@ async fn write(
             .collect(),
     };
     let composed = compose(job, ledger, commission, &for_editor).await?;
+    let needs_claims_as_they_stand = match kind {
+        SectionKind::Answer | SectionKind::Disputes => composed.paragraphs.is_empty(),
+        SectionKind::Implications => false,
+        _ => composed.failed,
+    };
     let blocks = if job.is_extractive() {
         let written = composed.paragraphs.concat();
         quoted::blocks(claims, |claim| {
             written.iter().find(|sentence| sentence.citations[0].claim == claim.id).cloned()
         })
-    } else if composed.paragraphs.is_empty() && kind != SectionKind::Implications {
+    } else if needs_claims_as_they_stand {
         let mut shown = Vec::new();
         let distinct: Vec<&Claim> =
             std::iter::from_fn(|| quoted::take_next(claims, &mut shown)).collect();

@@ -123,7 +123,8 @@ impl Search {
             };
         rankings.extend(queries.iter().map(|query| passages::rank(pages.clone(), query)));
 
-        let mut ranked = passages::ration(passages::fuse(rankings, limit), BYTES_A_SOURCE);
+        let mut ranked =
+            passages::ration(passages::vary(passages::fuse(rankings, limit)), BYTES_A_SOURCE);
         ranked.truncate(limit);
         self.record.note(|trail| {
             for source in pages.iter().chain(&ranked).map(|passage| &passage.source) {

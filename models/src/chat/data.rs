@@ -39,6 +39,9 @@ pub fn passage(position: usize, passage: &Passage, claim: Option<&str>) -> Strin
     if let Some(claim) = claim {
         let _ = writeln!(content, "Claim drawn from it: {claim}");
     }
+    if let Some(before) = &passage.excerpt.lead_in {
+        let _ = writeln!(content, "Comes after: {before}");
+    }
     let whole = tables::with_context(passage);
     if let Some(context) = whole.strip_suffix(passage.text()).filter(|context| !context.is_empty())
     {

@@ -19,13 +19,14 @@ use tercet_proto::{
 };
 
 use crate::{
-    Exhibit, Judgement, Meter, ModelError, ProposedClaim, ProposedFault, ReportLine, Weighing,
+    Exhibit, FirstLook, Judgement, Meter, ModelError, ProposedClaim, ProposedFault, ReportLine,
+    Weighing,
 };
 pub use client::Endpoint;
 
 /// A chat model gives no measure of how sure it is.
 const ASSUMED_STRENGTH: f64 = 0.9;
-const PASSAGES_READ: usize = 24;
+const PASSAGES_READ: usize = 36;
 
 #[derive(Clone, Copy)]
 struct Prompt {
@@ -145,15 +146,22 @@ impl Judgement for Chat {
         })
     }
 
-    async fn plan(&self, contract: &Contract, phrases: &[String]) -> Result<Plan, ModelError> {
+    async fn plan(&self, contract: &Contract, first_look: &FirstLook) -> Result<Plan, ModelError> {
         let task = format!(
             "{}\nSubquestions allowed: at most {}",
             terms_of(contract),
             contract.budget.subquestions
         );
-        let hints = (!phrases.is_empty())
-            .then(|| data::block("phrases met in a first search", &phrases.join("; ")));
-        let reply: replies::Plan = self.ask(PLAN, &task, hints.as_slice()).await?;
+        let met = [
+            ("titles met in a first search", &first_look.titles),
+            ("phrases met in a first search", &first_look.phrases),
+        ];
+        let hints: Vec<String> = met
+            .iter()
+            .filter(|(_, lines)| !lines.is_empty())
+            .map(|(name, lines)| data::block(name, &tidy(lines, 10).join("\n")))
+            .collect();
+        let reply: replies::Plan = self.ask(PLAN, &task, &hints).await?;
         let perspectives = reply.perspectives.iter().take(6).map(|view| Perspective {
             name: model_prose(&view.name),
             concern: model_prose(&view.concern),
@@ -274,6 +282,9 @@ impl Judgement for Chat {
 
     async fn write(&self, brief: &WriteBrief) -> Result<Vec<Vec<DraftSentence>>, ModelError> {
         let mut task = format!("{}\n\n{}", terms_of(&brief.contract), section_task(brief));
+        if !brief.already_said.is_empty() {
+            task.extend(["\n\n", &data::block("the answer", &brief.already_said.join(" "))]);
+        }
         if !brief.rewrite.is_empty() {
             task.push_str("\n\nThese sentences of your draft were rejected. Send one paragraph holding only their replacements, one for each and in the same order. Give an empty text for one that cannot be mended.\n");
         }

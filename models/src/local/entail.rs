@@ -47,7 +47,9 @@ fn closest<'a>(
     closeness: impl Fn(&str) -> Option<f64>,
 ) -> Vec<Premise> {
     let mut premises = Vec::new();
-    for (position, passage) in passages.filter(|(_, passage)| passage.excerpt.row.is_none()) {
+    for (position, passage) in passages
+        .filter(|(_, passage)| passage.excerpt.row.is_none() && !standalone::is_disowned(passage))
+    {
         for sentence in
             text::sentences(passage.text()).into_iter().map(|range| &passage.text()[range])
         {
@@ -71,8 +73,9 @@ fn could_conflict(claim: &str, other: &str) -> bool {
     let names_all = |a: &str, b: &str| {
         names::in_question(a).iter().all(|name| !text::terms(name).is_disjoint(&text::terms(b)))
     };
-    !periods::differ(claim, other)
-        && (rival_figures || ours.is_empty() && theirs.is_empty())
+    let same_matter =
+        !periods::differ(claim, other) && (rival_figures || ours.is_empty() && theirs.is_empty());
+    (same_matter || periods::are_rival_dates(claim, other))
         && (names_all(claim, other) || names_all(other, claim))
 }
 
@@ -130,9 +133,13 @@ impl Local {
         if claim.tabular {
             return Ok(Vec::new());
         }
-        // Within one origin, unlike sentences are nearly always about unlike things.
+        // Within one source, or a series from one origin, unlike sentences are about unlike things.
         let is_rival = |passage: &Passage| {
-            claim.source.as_ref().is_none_or(|own| origins::kinship(own, &passage.source).is_none())
+            claim.source.as_ref().is_none_or(|own| {
+                let (ours, theirs) = (&own.document, &passage.source.document);
+                origins::kinship(own, &passage.source).is_none()
+                    || ours.locator != theirs.locator && ours.date == theirs.date
+            })
         };
         let rivals = passages
             .iter()

@@ -17,7 +17,8 @@ use tercet_proto::{
 };
 
 use crate::{
-    Exhibit, Judgement, Meter, ModelError, ProposedClaim, ProposedFault, ReportLine, Weighing,
+    Exhibit, FirstLook, Judgement, Meter, ModelError, ProposedClaim, ProposedFault, ReportLine,
+    Weighing,
 };
 pub use inference::Encoders;
 
@@ -55,8 +56,8 @@ impl Judgement for Local {
         Ok(question::plain_contract(&brief.question, brief.depth, &brief.date))
     }
 
-    async fn plan(&self, contract: &Contract, phrases: &[String]) -> Result<Plan, ModelError> {
-        Ok(question::plain_plan(contract, phrases))
+    async fn plan(&self, contract: &Contract, first_look: &FirstLook) -> Result<Plan, ModelError> {
+        Ok(question::plain_plan(contract, &first_look.phrases))
     }
 
     async fn extract(

@@ -8,7 +8,9 @@ use unicode_normalization::UnicodeNormalization;
 use super::ReadError;
 
 const SNIFFED_BYTES: usize = 4096;
+const STRAY_ZEROS: usize = 2;
 
+pattern!(COLOUR_CODE = r"\x1B\[[0-9;]*m");
 pattern!(CHARSET = r#"(?i)charset\s*=\s*["']?([\w-]+)"#);
 
 pub fn decode(
@@ -34,9 +36,12 @@ pub fn decode(
             detector.guess(None, Utf8Detection::Deny)
         });
     let text = encoding.decode(bytes).0;
-    if text.trim_end_matches('\0').chars().take(SNIFFED_BYTES).any(|c| c == '\0') {
+    let zeros =
+        text.trim_end_matches('\0').chars().take(SNIFFED_BYTES).filter(|c| *c == '\0').count();
+    if zeros > STRAY_ZEROS {
         return Err(ReadError::Binary);
     }
+    let text = COLOUR_CODE.replace_all(&text, "");
     // Joined files carry a byte-order mark in the middle, and old ones end in Ctrl-Z.
     let text =
         text.replace("\r\n", "\n").replace('\r', "\n").replace(['\u{FEFF}', '\u{1A}', '\0'], "");

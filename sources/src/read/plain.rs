@@ -40,6 +40,16 @@ fn is_label(line: &str) -> bool {
     line.chars().count() <= LONGEST_LABEL_CHARS && !line.ends_with(['.', ',', ';', ':', '。'])
 }
 
+/// Whether a short line stops in the middle of a sentence. Parted from it, the next line could
+/// lose a "not".
+fn is_unfinished(line: &str, may_be_title: bool) -> bool {
+    let last = line.rsplit(' ').next().unwrap_or_default();
+    let ends_in_plain_word = last.chars().all(char::is_lowercase) && line.split(' ').count() > 2;
+    line.ends_with(',')
+        || text::is_stop_word(last)
+        || ends_in_plain_word && !may_be_title && !FIELD.is_match(line)
+}
+
 fn unwrap_lines(page: &str) -> Vec<String> {
     let mut paragraphs: Vec<String> = Vec::new();
     let mut previous = String::new();
@@ -47,10 +57,13 @@ fn unwrap_lines(page: &str) -> Vec<String> {
         let wrapped = WRAPPED_CHARS.contains(&previous.chars().count())
             && !FIELD.is_match(&line)
             && !BYLINE.is_match(&line);
+        let is_first_line = paragraphs.len() == 1 && paragraphs[0] == previous;
         let continues = !previous.is_empty()
             && !LIST_ITEM.is_match(&line)
             && !line.starts_with('|')
-            && (wrapped || line.starts_with(char::is_lowercase));
+            && (wrapped
+                || line.starts_with(char::is_lowercase)
+                || is_unfinished(&previous, is_first_line));
         match paragraphs.last_mut() {
             _ if line.is_empty() => {}
             Some(open) if continues => {

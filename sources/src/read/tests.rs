@@ -20,11 +20,18 @@ fn text_gives_its_title_author_date_and_unwrapped_paragraphs() {
 }
 
 #[test]
+fn a_short_line_stays_joined_to_the_rest_of_its_sentence() {
+    let text = read("a.txt", "Auditors found no evidence that the\nKeld barrier leaks.").text;
+    assert_eq!(text.trim(), "Auditors found no evidence that the Keld barrier leaks.");
+}
+
+#[test]
 fn text_reads_the_same_however_it_was_saved() {
     let utf16: Vec<u8> = NOTE.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for saved in [
         NOTE.replace('\n', "\r\n").into_bytes(),
         format!("\u{FEFF}{NOTE}").into_bytes(),
+        NOTE.replace("rose", "\u{1B}[32mrose\u{1B}[0m\0").into_bytes(),
         NOTE.replace('é', "e\u{301}").into_bytes(),
         [&[0xFF, 0xFE], utf16.as_slice()].concat(),
         utf16.clone(),
@@ -32,6 +39,21 @@ fn text_reads_the_same_however_it_was_saved() {
     ] {
         assert_eq!(read("a.txt", saved), read("a.txt", NOTE));
     }
+}
+
+#[test]
+fn dates_are_read_unless_they_are_ambiguous() {
+    for written in [
+        "2031-03-24T10:00",
+        "24 March 2031",
+        "Mar. 24, 2031",
+        "24.03.2031",
+        "24/03/2031",
+        "3/24/2031",
+    ] {
+        assert_eq!(dates::parse(written).as_deref(), Some("2031-03-24"), "{written}");
+    }
+    assert_eq!(dates::parse("01/02/2031"), None);
 }
 
 #[test]
