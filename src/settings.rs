@@ -34,6 +34,7 @@ struct ModelSettings {
     context_tokens: usize,
     max_output_tokens: usize,
     timeout_secs: u64,
+    temperature: Option<f64>,
     input_price: Option<f64>,
     output_price: Option<f64>,
 }
@@ -204,6 +205,7 @@ impl Settings {
             context_tokens: model.context_tokens,
             max_output_tokens: model.max_output_tokens,
             timeout_secs: model.timeout_secs,
+            temperature: model.temperature,
             prices: model.input_price.zip(model.output_price),
         })
     }

@@ -19,7 +19,7 @@ pattern!(
 );
 // Words that shape a question or relate its concepts, and that an answer has no need to repeat.
 pattern!(
-    FRAMING = r"(?i)\b(?:affect\w*|effect\w*|impact\w*|influenc\w+|roles?|plays?|known|evidence|happen\w*|chang\w+|over time|trends?|drove|driv\w+|caus\w+|leads?|factors?|reasons?|main|major|key|sa(?:y|ys|id)|report\w*|according|latest|recent|reduc\w+|lower\w*|increas\w+|decreas\w+|rais\w+|improv\w+|prevent\w*|protect\w*|against|growth|risks?|associat\w+|link\w*|relat\w+|compar\w+|differ\w*|help\w*|use[ds]?|work\w*|long|often|far)\b"
+    FRAMING = r"(?i)\b(?:affect\w*|effect\w*|impact\w*|influenc\w+|roles?|plays?|known|evidence|status|happen\w*|chang\w+|over time|trends?|drove|driv\w+|caus\w+|leads?|factors?|reasons?|main|major|key|sa(?:y|ys|id)|report\w*|according|latest|recent|reduc\w+|lower\w*|increas\w+|decreas\w+|rais\w+|improv\w+|prevent\w*|protect\w*|against|growth|risks?|associat\w+|link\w*|relat\w+|compar\w+|differ\w*|help\w*|use[ds]?|work\w*|long|often|far)\b"
 );
 // The planner adds the subject in brackets to a part that lacks one.
 pattern!(ASIDE = r"(\?)\s*\([^()]*\)$");
@@ -51,7 +51,9 @@ impl<'a> Asked<'a> {
             |name: &String| vocabularies.iter().any(|known| names::is_among(name, known));
 
         let named = text::terms(&names.join(" "));
-        let words = text::words(&FRAMING.replace_all(&ASIDE.replace(question, ""), "of"));
+        let words = text::words(
+            &FRAMING.replace_all(&periods::without(&ASIDE.replace(question, "")), "of"),
+        );
         let stems: Vec<Option<String>> = words
             .iter()
             .map(|word| text::stems(word).pop().filter(|stem| !named.contains(stem)))
@@ -125,7 +127,10 @@ impl<'a> Asked<'a> {
         let is_missing = |concept: &&Concept| {
             !known.contains(&concept.key) && text::coverage(&concept.words, &known) <= 0.5
         };
-        self.concepts.iter().filter(is_missing).count() as f64 / self.concepts.len().max(1) as f64
+        // "A year ago" cannot be known to mean the year that is asked for.
+        let lacks_year = !periods::years(self.question).is_empty() && periods::is_relative(&said);
+        let missing = self.concepts.iter().filter(is_missing).count() + usize::from(lacks_year);
+        missing as f64 / (self.concepts.len() + usize::from(lacks_year)).max(1) as f64
     }
 }
 

@@ -43,6 +43,14 @@ pub fn years(text: &str) -> BTreeSet<String> {
     YEAR.captures_iter(text).map(|year| year[1].to_owned()).collect()
 }
 
+/// `text` without the words that name a period, which in a periodic report are on every page.
+pub fn without(text: &str) -> String {
+    pattern!(FISCAL = r"(?i)\bfiscal(?: year)?\b");
+    [&YEAR, &PART_OF_YEAR, &FISCAL]
+        .iter()
+        .fold(text.to_owned(), |rest, period| period.replace_all(&rest, "").into_owned())
+}
+
 fn parts_of_year(text: &str) -> BTreeSet<String> {
     let canonical = |part: &str| {
         let part = part.to_lowercase().replace('-', " ");

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tercet_proto::{Allowance, Budget, Contract, Depth, Plan, Subquestion};
 
-use crate::{names, pattern, text};
+use crate::{names, pattern, periods, text};
 
 pub const MAX_QUESTION_CHARS: usize = 4000;
 
@@ -118,8 +118,11 @@ pub fn plain_plan(contract: &Contract, phrases: &[String]) -> Plan {
             (None, _) => format!("{part} ({first_words})"),
         };
         let own = keywords(&text);
-        let mut queries = vec![own.clone()];
-        queries.extend(phrases.chunks(2).take(2).map(|pair| format!("{own} {}", pair.join(" "))));
+        let matter = keywords(&periods::without(&text));
+        let mut queries = vec![own, matter.clone()];
+        queries.dedup();
+        queries
+            .extend(phrases.chunks(2).take(2).map(|pair| format!("{matter} {}", pair.join(" "))));
         Subquestion { text, heading: part.clone(), queries }
     });
     Plan { perspectives: Vec::new(), subquestions: subquestions.collect() }

@@ -16,12 +16,14 @@ pattern!(
     SECTION_LABEL = r"^(?:BACKGROUND|CONTEXT|INTRODUCTION|IMPORTANCE|RATIONALE|RESULTS?|MAIN RESULTS|FINDINGS|CONCLUSIONS?|INTERPRETATION|DISCUSSION|SUMMARY|SIGNIFICANCE|PRINCIPAL FINDINGS|METHODS AND (?:FINDINGS|RESULTS))\b"
 );
 pattern!(
-    LEANS_BACK = r#"^["“]?(?:It|Its|They|Their|Them|He|She|His|Her|This|These|That|Those|Such|Both|Neither|Another|Then|So|Instead|As a result|(?:Today|Now) that|The (?:latter|former|change|move|rest|other)s?|The (?:[\w-]+ ){0,4}(?:increase|decrease|decline|growth)s? (?:was|were|reflects?|consisted|in the (?:first|second|third|fourth)))\b|\b(?:[Hh]e|[Ss]he) (?:said|says|added|told|wrote)\b|^(?:[\w']+ ){1,3}(?:this|these|those)\b"#
+    LEANS_BACK = r#"^["“]?(?:It|Its|They|Their|Them|He|She|His|Her|This|These|That|Those|Such|Both|Neither|Another|Then|So|Instead|As a result|(?:Today|Now) that|The (?:latter|former|change|move|rest|other)s?|The (?:[\w-]+ ){0,4}(?:increase|decrease|decline|growth)s? (?:was|were|reflects?|consisted|in the (?:first|second|third|fourth)))\b|\b(?:[Hh]e|[Ss]he) (?:said|says|added|told|wrote)\b|^(?:[\w']+ ){1,3}(?:this|these|those)\b|^\w+ (?:its|their|his|her)\b[^,]*, (?:it|they|he|she)\b"#
 );
 pattern!(
     NOT_A_FINDING = r"(?i)\b(?:following|table|figure|chart) (?:table|shows|presents|summari[sz]es|below|above)\b|\bas follows\b|\b(?:refer to|see) (?:note|table|figure|item|part)\b|\b(?:click|subscribe|sign up|newsletter|cookies)\b|^(?:objectives?|aims?|purpose|methods?|design|setting|participants|measured|main outcome)\b|^To (?:determine|assess|evaluate|examine|investigate|compare|test|study|estimate|identify)\b|\b(?:we|study|review|paper|article) (?:\w+ )?(?:aim(?:ed|s)?|sought|examine[ds]?|investigate[ds]?|evaluate[ds]?|assess(?:ed|es)?|discuss(?:es)?|reviews?|summari[sz]es?|tested|studied|explore[ds]?|hypothesi[sz]ed)\b|\b(?:aim|purpose|objective|goal) of (?:this|the|our)\b"
 );
-pattern!(SELF_REFERENCE = r"\b(?:[Ww]e|[Oo]ur|I|[Mm]y|[Tt]he Company|[Tt]his (?:study|report))\b");
+pattern!(
+    SELF_REFERENCE = r"\b(?:[Ww]e|[Oo]ur|I|[Mm]y|[Tt]he Company|[Tt]h(?:is|ese) (?:study|report|population|group|patients|cohort|trial))\b"
+);
 
 /// A statement, and the bytes of its passage that say it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -120,6 +122,12 @@ pub fn statements(passage: &Passage) -> Vec<Statement> {
         }
     }
     statements
+}
+
+/// Where a passage says `statement` in those very words, which needs no judge.
+pub fn verbatim(statement: &str, passage: &Passage) -> Option<String> {
+    let found = statements(passage).into_iter().find(|own| own.text == statement)?;
+    Some(passage.text()[found.range].to_owned())
 }
 
 /// Whether a reader must know who is speaking, or when, to understand a statement.

@@ -55,7 +55,12 @@ pub fn words(text: &str) -> Vec<String> {
 pub fn stems(text: &str) -> Vec<String> {
     let stemmer = Stemmer::new(Algorithm::English);
     let content = words(text).into_iter().filter(|word| !is_stop_word(word));
-    content.map(|word| stemmer.stem(&word).into_owned()).collect()
+    let stem = |word: String| match word.strip_suffix('s') {
+        // The stemmer leaves "787s" and "1990s" alone.
+        Some(number) if number.bytes().all(|byte| byte.is_ascii_digit()) => number.to_owned(),
+        _ => stemmer.stem(&word).into_owned(),
+    };
+    content.map(stem).collect()
 }
 
 pub fn terms(text: &str) -> Terms {

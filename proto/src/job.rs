@@ -97,6 +97,8 @@ pub struct ChatModel {
     pub context_tokens: usize,
     pub max_output_tokens: usize,
     pub timeout_secs: u64,
+    /// Sent only when set, because reasoning models refuse it.
+    pub temperature: Option<f64>,
     /// Dollars for a million tokens, in and out.
     pub prices: Option<(f64, f64)>,
 }

@@ -14,5 +14,5 @@ mod terminal;
 
 pub use audit::{Audit, AuditError, Finding, audit};
 pub use json::Report;
-pub use publish::{Draft, PublishError, Snapshots, check_destination, holds_dossier_of};
+pub use publish::{Draft, PublishError, Snapshots, check_destination, is_published};
 pub use terminal::answer_text;

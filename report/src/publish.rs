@@ -31,14 +31,30 @@ pub enum PublishError {
 pub struct Manifest {
     pub format: u32,
     pub job: JobId,
+    /// Tells the results of one job apart.
+    pub tasks: Digest,
     pub files: BTreeMap<String, Digest>,
 }
 
-pub fn holds_dossier_of(folder: &Path, job: &JobId) -> bool {
-    let manifest = fs::read(folder.join(MANIFEST))
-        .ok()
-        .and_then(|bytes| serde_json::from_slice::<Manifest>(&bytes).ok());
-    manifest.is_some_and(|manifest| manifest.job == *job)
+fn manifest_of(folder: &Path, job: &JobId) -> Option<Manifest> {
+    let manifest: Manifest = serde_json::from_slice(&fs::read(folder.join(MANIFEST)).ok()?).ok()?;
+    (manifest.job == *job).then_some(manifest)
+}
+
+fn holds_dossier_of(folder: &Path, job: &JobId) -> bool {
+    manifest_of(folder, job).is_some()
+}
+
+/// Whether `folder` holds this result, rather than none or an earlier one of the same job.
+pub fn is_published(dossier: &Dossier, folder: &Path) -> bool {
+    manifest_of(folder, &dossier.job)
+        .is_some_and(|manifest| manifest.tasks == tasks_digest(dossier))
+}
+
+fn tasks_digest(dossier: &Dossier) -> Digest {
+    Digest::of_json(
+        &dossier.tasks.iter().map(|task| (&task.brief, task.failure.is_some())).collect::<Vec<_>>(),
+    )
 }
 
 fn ensure_free(out: &Path, job: &JobId) -> Result<(), PublishError> {
@@ -183,7 +199,12 @@ fn files(dossier: &Dossier, snapshots: &Snapshots) -> BTreeMap<String, String> {
     let hashes = files.iter().map(|(name, content)| (name.clone(), Digest::of(content))).collect();
     files.insert(
         MANIFEST.to_owned(),
-        pretty(&Manifest { format: FORMAT, job: dossier.job.clone(), files: hashes }),
+        pretty(&Manifest {
+            format: FORMAT,
+            job: dossier.job.clone(),
+            tasks: tasks_digest(dossier),
+            files: hashes,
+        }),
     );
     files
 }

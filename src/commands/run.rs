@@ -124,7 +124,7 @@ pub async fn resume(
     if let Some(dossier) =
         result.filter(|dossier| dossier.tasks.iter().all(|task| task.failure.is_none()))
     {
-        return if tercet_report::holds_dossier_of(out, &spec.id) {
+        return if tercet_report::is_published(&dossier, out) {
             announce(&dossier, out, format)
         } else {
             deliver(&store, &dossier, out, format).await

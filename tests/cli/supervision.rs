@@ -99,6 +99,8 @@ fn a_task_that_keeps_failing_becomes_a_limitation_that_resume_retries() {
         ["partial", "neutral"]
     );
 
+    // Killed with the better result stored, but the partial dossier still in its place.
+    drop(sandbox.tercet(&["resume", text(&sandbox.job()["id"])]).hangs_at("publish"));
     sandbox.tercet(&["resume", text(&sandbox.job()["id"])]).exits(0);
     assert_eq!(sandbox.read("out/report.md"), unbroken_report());
     assert_has(&sandbox.read("out.old-1/report.md"), "partial");

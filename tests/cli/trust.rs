@@ -82,8 +82,17 @@ fn nothing_that_a_model_invents_reaches_the_report() {
 #[test]
 fn votes_without_real_quotes_count_for_nothing() {
     let invented = |stance: &str, vote: &str| json!({ "evidence": [{ "passage": 1, "quote": "Words that no source holds.", "stance": stance }], "reason": "", "vote": vote });
-    let model = Provider::with(move |request, honest| {
+    let model = Provider::with(move |request, mut honest| {
         Reply::Json(match request.step() {
+            // Reworded, so that code cannot find the claim itself in a source.
+            "extract" => {
+                for found in honest["claims"].as_array_mut().unwrap() {
+                    found["claim"] = text(&found["claim"])
+                        .replace("he Keld Bay barrier", "he barrier at Keld Bay")
+                        .into();
+                }
+                honest
+            }
             "direct" => invented("supports", "supported"),
             "inverse" => invented("contradicts", "strong_counter_evidence"),
             _ => honest,
@@ -92,7 +101,7 @@ fn votes_without_real_quotes_count_for_nothing() {
     let sandbox = Sandbox::new();
     assert_has(&sandbox.research_examples(&model).exits(3).stdout, "Nothing found");
     let report = sandbox.report();
-    let opened = claim(&report, REAL_QUOTE);
+    let opened = claim(&report, "The barrier at Keld Bay opened");
     assert_eq!(
         [&opened["verdict"], &opened["paths"][0]["vote"], &opened["paths"][1]["vote"]],
         ["unverified", "neutral", "neutral"]

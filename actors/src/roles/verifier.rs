@@ -1,8 +1,8 @@
 //! The Verifier: one path's vote on one claim, with no sight of the other two.
 
 use tercet_method::claims::Grounds;
-use tercet_method::{question, quotes};
-use tercet_models::{Exhibit, Judgement};
+use tercet_method::{question, quotes, standalone};
+use tercet_models::{Exhibit, Judgement, Quoted};
 use tercet_proto::{
     Allowance, Assertion, Ballot, CrossReferenceBrief, DirectBrief, Evidence, InverseBrief,
     Passage, Path, Stance, TaskError, Vote,
@@ -117,7 +117,16 @@ async fn cast(
         (_, vote) => return Ok(Ballot::without_evidence(vote, weighing.reason)),
     };
     let passages: Vec<Passage> = exhibits.into_iter().map(|exhibit| exhibit.passage).collect();
-    let offered = weighing.quotes.into_iter().filter(|(_, stance, _)| *stance == needed);
+    // A model soon tires of listing copies, and code can find those that are word for word.
+    let copies = passages.iter().enumerate().filter_map(|(passage, found)| {
+        Some((
+            Quoted { passage, quote: standalone::verbatim(&claim.text, found)? },
+            Stance::Supports,
+            1.0,
+        ))
+    });
+    let offered =
+        weighing.quotes.into_iter().chain(copies).filter(|(_, stance, _)| *stance == needed);
     let checked = offered.filter_map(|(quoted, stance, strength)| {
         let (setting, passage) = quotes::check_among(&passages, quoted.passage, &quoted.quote)?;
         let holds = stance == Stance::Contradicts

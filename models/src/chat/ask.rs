@@ -13,7 +13,7 @@ const BYTES_PER_TOKEN: usize = 3;
 const ECHOED_REPLY_CHARS: usize = 1500;
 
 impl Chat {
-    /// `items` follow `task`, the most useful first. Those that do not fit are left out whole.
+    /// `items` are the material for `task`, the most useful first. Those that do not fit are left out whole.
     pub(super) async fn ask<T: Reply>(
         &self,
         prompt: Prompt,
@@ -40,8 +40,9 @@ impl Chat {
         });
         let mut count = sizes.take_while(|total| *total <= room).count().max(items.len().min(1));
         loop {
-            let user = format!("{task}\n\n{}", items[..count].join("\n"));
-            match self.converse(prompt.name, &schema, &system, user.trim_end()).await {
+            // After a long run of passages, a small model has forgotten a task that came first.
+            let user = format!("{}\n{task}", items[..count].join("\n"));
+            match self.converse(prompt.name, &schema, &system, user.trim()).await {
                 Err(ModelError::Overflow) if count > 1 => count /= 2,
                 outcome => return outcome,
             }

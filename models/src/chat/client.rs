@@ -120,6 +120,9 @@ impl Endpoint {
         let cap = if self.is_openai() { "max_completion_tokens" } else { "max_tokens" };
         let mut body = json!({ "model": self.model.name, cap: self.model.max_output_tokens, "messages": request.messages });
         let schema = json!({ "name": request.name, "strict": true, "schema": request.schema });
+        if let Some(temperature) = self.model.temperature {
+            body["temperature"] = temperature.into();
+        }
         match format {
             0 => body["response_format"] = json!({ "type": "json_schema", "json_schema": schema }),
             1 => body["response_format"] = json!({ "type": "json_object" }),

@@ -10,8 +10,8 @@ use std::fmt::Write as _;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use tercet_method::question;
 use tercet_method::text::model_prose;
+use tercet_method::{question, standalone};
 use tercet_proto::{
     Assertion, ChallengeKind, CitedStatement, ClaimId, Contract, Depth, DraftSentence, Fault,
     FaultCode, FrameBrief, Passage, Path, Perspective, Plan, PublishedClaim, ResearchBrief,
@@ -247,7 +247,17 @@ impl Judgement for Chat {
         &self,
         statements: &[CitedStatement],
     ) -> Result<Vec<(Support, String)>, ModelError> {
-        let mut findings = vec![None; statements.len()];
+        // A source's own sentence needs no model, unless a list's opening could change its sense.
+        let is_own_sentence = |statement: &CitedStatement| {
+            let is_listed = |quote: &Passage| {
+                quote.excerpt.lead_in.as_ref().is_some_and(|before| before.contains(':'))
+            };
+            matches!(&statement.quotes[..], [quote] if !is_listed(quote) && standalone::verbatim(&statement.text, quote).is_some())
+        };
+        let settled = |statement| {
+            is_own_sentence(statement).then(|| (Support::Full, "the source's own words".to_owned()))
+        };
+        let mut findings: Vec<_> = statements.iter().map(settled).collect();
         // Statements that did not fit, or that the model skipped, are asked about again.
         loop {
             let open =

@@ -29,12 +29,6 @@ impl Premise {
     }
 }
 
-/// Where a passage says `statement` in those very words, which needs no judge.
-fn verbatim(statement: &str, passage: &Passage) -> Option<String> {
-    let found = standalone::statements(passage).into_iter().find(|own| own.text == statement)?;
-    Some(passage.text()[found.range].to_owned())
-}
-
 fn concerns(claim: &Assertion, passage: &Passage) -> bool {
     let same_subject =
         claim.about.is_empty() || !names::concerned(&claim.about, passage).is_empty();
@@ -89,7 +83,11 @@ impl Local {
         let usable =
             || passages.iter().copied().enumerate().filter(|(_, passage)| concerns(claim, passage));
         let exact = |(passage, found): (usize, &Passage)| {
-            Some((Quoted { passage, quote: verbatim(&claim.text, found)? }, Stance::Supports, 1.0))
+            Some((
+                Quoted { passage, quote: standalone::verbatim(&claim.text, found)? },
+                Stance::Supports,
+                1.0,
+            ))
         };
         let mut findings: Vec<Finding> = usable().filter_map(exact).collect();
         if !claim.tabular {
@@ -187,7 +185,10 @@ impl Local {
         statements: &[CitedStatement],
     ) -> Result<Vec<(Support, String)>, ModelError> {
         let is_exact = |statement: &CitedStatement| {
-            statement.quotes.iter().any(|quote| verbatim(&statement.text, quote).is_some())
+            statement
+                .quotes
+                .iter()
+                .any(|quote| standalone::verbatim(&statement.text, quote).is_some())
         };
         let to_judge = statements.iter().filter(|statement| !is_exact(statement));
         let pairs = to_judge.flat_map(|statement| {

@@ -2,6 +2,7 @@
 
 mod lines;
 mod prose;
+mod seams;
 mod table;
 
 use pdf_oxide::PdfDocument;
@@ -57,7 +58,7 @@ pub fn read(bytes: &[u8]) -> Result<Content, ReadError> {
     let cover = text::terms(&pages[0].iter().map(Line::text).collect::<Vec<_>>().join(" "));
     let printed = |value: &String| text::coverage(&text::terms(value), &cover) >= 0.8;
     let mut content = plain::with_head_lines(Content {
-        text: snapshot.finish(),
+        text: seams::close(&snapshot.finish()),
         title: info.title.filter(printed),
         author: info.author.filter(printed),
         problems,
