@@ -24,8 +24,8 @@ impl From<Exit> for ExitCode {
 /// One message that gives the cause and the remedy.
 #[derive(Debug)]
 pub struct Failure {
-    exit: Exit,
-    message: String,
+    pub exit: Exit,
+    pub message: String,
     hint: Option<String>,
 }
 

@@ -8,6 +8,7 @@ use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 use tercet_method::text::{capitalised, counted, one_line, shorten};
 use tercet_models::Download;
 use tercet_proto::{Phase, Progress};
+use tokio::sync::watch;
 
 use crate::output;
 
@@ -36,6 +37,29 @@ impl Display {
             spinner
         });
         Self { live, announced: Mutex::default() }
+    }
+
+    /// For a process whose log shares stderr.
+    pub fn plain() -> Self {
+        Self { live: None, announced: Mutex::default() }
+    }
+
+    /// Shows the progress of `work` until it ends.
+    pub async fn follow<F: Future>(
+        self,
+        work: impl FnOnce(watch::Sender<Progress>) -> F,
+    ) -> F::Output {
+        let (progress, mut changes) = watch::channel(Progress::default());
+        let show = async {
+            while changes.changed().await.is_ok() {
+                self.job(&changes.borrow_and_update().clone());
+            }
+            std::future::pending().await
+        };
+        tokio::select! {
+            output = work(progress) => output,
+            never = show => never,
+        }
     }
 
     fn show(&self, step: &str, detail: &str) {
@@ -76,12 +100,25 @@ impl Display {
         self.show(&format!("Reading {}", counted(total, "file")), &detail);
     }
 
-    pub fn job(&self, progress: &Progress) {
-        let Some(phase) = progress.phase else { return };
-        let position = Phase::ALL.iter().position(|known| *known == phase).unwrap_or(0) + 1;
-        let step = match &progress.waiting {
-            Some(why) => format!("Waiting: {}", one_line(why)),
-            None => format!("{} ({position}/{})", capitalised(phase.name()), Phase::ALL.len()),
+    pub fn batch(&self, done: usize, total: usize, waiting: Option<&str>) {
+        let waiting =
+            waiting.map(|why| format!("; waiting: {}", one_line(why))).unwrap_or_default();
+        let step = format!("{done} of {}{waiting}", counted(total, "question"));
+        self.show(&step, &bar(done as u64, total as u64));
+    }
+
+    fn job(&self, progress: &Progress) {
+        let step = match (&progress.waiting, progress.phase) {
+            (Some(why), _) => format!("Waiting: {}", one_line(why)),
+            (None, Some(phase)) => {
+                format!(
+                    "{} ({}/{})",
+                    capitalised(phase.name()),
+                    phase as usize + 1,
+                    Phase::ALL.len()
+                )
+            }
+            (None, None) => return,
         };
         let mut lines = vec![format!(
             "{} of {} done",
@@ -89,7 +126,7 @@ impl Display {
             counted(progress.tasks_started, "task")
         )];
         lines.extend(progress.subquestions.iter().map(|(heading, done)| {
-            format!("{} {}", if *done { "✓" } else { "·" }, shorten(heading, 66))
+            format!("{} {}", if *done { "✓" } else { "·" }, shorten(&one_line(heading), 66))
         }));
         lines.push(tally(progress));
         self.show(&step, &lines.join("\n      "));

@@ -1,8 +1,8 @@
-//! Named points at which a test can make the program panic or hang.
+//! Named points at which a test can make the program panic, hang or die.
 //!
 //! `TERCET_FAILPOINTS` lists `NAME=ACTION` pairs, split by commas. `NAME` is the start of a step's
 //! name. `panic` and `hang` strike the first time that each such step is reached, and
-//! `panic-always` every time. Without the `failpoints` feature, none of this is compiled.
+//! `panic-always` every time. `abort` ends the process, and `freeze` stops it until SIGCONT. Without the `failpoints` feature, none of this is compiled.
 
 #[cfg(feature = "failpoints")]
 pub async fn reach(point: &str) {
@@ -13,8 +13,15 @@ pub async fn reach(point: &str) {
     let Some((_, action)) = rules.find(|(name, _)| point.starts_with(name)) else { return };
     if REACHED.insert(point.to_owned()) || action == "panic-always" {
         eprintln!("failpoint {point}: {action}");
-        assert!(action == "hang", "failpoint {point}");
-        std::future::pending::<()>().await;
+        match action {
+            "hang" => std::future::pending().await,
+            "abort" => std::process::exit(134),
+            "freeze" => {
+                let own = std::process::id().to_string();
+                let _ = std::process::Command::new("kill").args(["-STOP", &own]).status();
+            }
+            _ => panic!("failpoint {point}"),
+        }
     }
 }
 

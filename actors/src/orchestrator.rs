@@ -15,6 +15,8 @@ use crate::phases;
 const MAX_RESTARTS: usize = 2;
 /// How often progress is stored, which is also how soon a cancellation is noticed.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(400);
+/// A cluster runs many jobs, so it stores progress that has not changed less often.
+const SERVED_IDLE_INTERVAL: Duration = Duration::from_secs(2);
 
 type Outcome = Result<Dossier, Halt>;
 
@@ -23,6 +25,9 @@ pub enum JobsMsg {
     Ended(ActorId, Box<Outcome>),
 }
 
+impl ractor::Message for JobsMsg {}
+
+#[derive(Clone)]
 pub struct JobSupervisor {
     pub store: Store,
     pub dispatcher: Address<DispatcherMsg>,
@@ -55,7 +60,7 @@ impl JobSupervisor {
 
     /// Records how a job ended, then tells whoever is waiting.
     fn conclude(&self, Supervised { context, reply, .. }: Supervised, outcome: Outcome) {
-        self.dispatcher.cast(DispatcherMsg::Abandon(context.spec.id.clone()));
+        self.dispatcher.cast(DispatcherMsg::Abandon(context.run.spec.id.clone()));
         let store = self.store.clone();
         tokio::spawn(async move {
             let (run, progress) = (&context.run, context.progress.borrow().clone());
@@ -64,8 +69,9 @@ impl JobSupervisor {
                 match &outcome {
                     Ok(dossier) => store.finish_run(run, dossier).await,
                     Err(Halt::Paused(why)) => store.halt_run(run, JobState::Paused, why).await,
-                    Err(Halt::Failed(why)) => store.halt_run(run, JobState::Failed, why).await,
                     Err(Halt::Cancelled) => Ok(()),
+                    Err(Halt::StoreDown(_) | Halt::TreeStopped) if run.spec.is_served() => Ok(()),
+                    Err(halt) => store.halt_run(run, JobState::Failed, &halt.to_string()).await,
                 }
             };
             let _ = reply.send(recorded.await.map_err(Halt::from).and(outcome));
@@ -124,7 +130,10 @@ impl Actor for JobSupervisor {
                 ))),
             );
         } else {
-            tracing::warn!("restarting the orchestrator of job {}: {error}", job.context.spec.id);
+            tracing::warn!(
+                "restarting the orchestrator of job {}: {error}",
+                job.context.run.spec.id
+            );
             let orchestrator = self.orchestrate(&job.context, &myself).await?;
             jobs.push(Supervised { orchestrator, restarts: job.restarts + 1, ..job });
         }
@@ -133,6 +142,8 @@ impl Actor for JobSupervisor {
 }
 
 struct Begin;
+
+impl ractor::Message for Begin {}
 
 /// Runs the phases. They get only `job`, whose one tool is the dispatcher.
 struct Orchestrator {
@@ -145,11 +156,16 @@ struct Orchestrator {
 impl Orchestrator {
     /// Returns only when the job may no longer run.
     async fn keep_progress(&self) -> Halt {
+        let (run, mut changes) = (&self.context.run, self.context.progress.subscribe());
         loop {
             tokio::time::sleep(PROGRESS_INTERVAL).await;
-            let progress = self.context.progress.borrow().clone();
-            if let Err(error) = self.store.report_progress(&self.context.run, &progress).await {
-                return error.into();
+            if run.spec.is_served() {
+                let _ = tokio::time::timeout(SERVED_IDLE_INTERVAL, changes.changed()).await;
+            }
+            let progress = changes.borrow_and_update().clone();
+            match self.store.report_progress(run, &progress).await {
+                Err(error) if !error.is_outage() => return error.into(),
+                _ => {}
             }
         }
     }

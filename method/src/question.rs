@@ -7,6 +7,8 @@ use tercet_proto::{Allowance, Budget, Contract, Depth, Plan, Subquestion};
 use crate::{names, pattern, periods, text};
 
 pub const MAX_QUESTION_CHARS: usize = 4000;
+pub const ONLY_ENGLISH: &str =
+    "the local models read only English. Use a chat model, with --model openai:NAME";
 
 pattern!(
     NEXT_PART = r"(?i)(?:[?;]\s+(?:and\s+)?|,\s+(?:and\s+)?|\s+and\s+)(how|what|why|when|where|who|which|did|does|do|is|are|was|were|has|have|can|will|should)\s"
@@ -134,8 +136,12 @@ pub fn keywords(text: &str) -> String {
         let word = word.trim_matches(|c: char| !c.is_alphanumeric());
         word.strip_suffix("'s").or_else(|| word.strip_suffix("’s")).unwrap_or(word)
     });
-    let kept: Vec<&str> =
-        bare.filter(|word| !word.is_empty() && !text::is_stop_word(&word.to_lowercase())).collect();
+    let mut seen = BTreeSet::new();
+    let kept: Vec<&str> = bare
+        .filter(|word| {
+            !word.is_empty() && !text::is_stop_word(&word.to_lowercase()) && seen.insert(*word)
+        })
+        .collect();
     if kept.is_empty() { text.to_owned() } else { kept.join(" ") }
 }
 
@@ -161,6 +167,32 @@ pub fn key_phrases(question: &str, texts: &[&str]) -> Vec<String> {
         .collect();
     phrases.sort_by_key(|(_, holders)| std::cmp::Reverse(holders.len()));
     phrases.into_iter().take(PHRASES).map(|(phrase, _)| phrase).collect()
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unaskable {
+    #[error("the question is empty. Say what you want to know, in quotation marks.")]
+    Empty,
+    #[error(
+        "the question is over {MAX_QUESTION_CHARS} characters. Shorten it, and give background with --docs."
+    )]
+    TooLong,
+    #[error("the question does not look English, and {ONLY_ENGLISH}.")]
+    Foreign,
+}
+
+/// A user's question on one line, if it can be researched.
+pub fn checked(raw: &str, only_english: bool) -> Result<String, Unaskable> {
+    let question = crate::text::one_line(raw);
+    if !question.contains(char::is_alphanumeric) {
+        Err(Unaskable::Empty)
+    } else if question.chars().count() > MAX_QUESTION_CHARS {
+        Err(Unaskable::TooLong)
+    } else if only_english && crate::text::is_foreign(&question) {
+        Err(Unaskable::Foreign)
+    } else {
+        Ok(question)
+    }
 }
 
 #[cfg(test)]

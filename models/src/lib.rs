@@ -5,14 +5,16 @@
 
 mod chat;
 mod local;
+mod meter;
 mod steps;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use dashmap::DashMap;
-use tercet_proto::{Digest, LocalModels, ModelChoice, TaskError, Usage};
+use tercet_proto::{Digest, LocalModels, ModelChoice, TaskError};
 
 pub use local::hub::Download;
+pub use meter::{Gate, Meter, Permit};
 pub use steps::*;
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -40,12 +42,16 @@ pub enum ModelError {
         "cannot use the local model {model}: {cause}. If its files are damaged, delete them to download them again."
     )]
     Weights { model: String, cause: String },
+    /// The call was not made, because its permit was refused.
+    #[error(transparent)]
+    Forbidden(TaskError),
 }
 
 impl From<ModelError> for TaskError {
     fn from(error: ModelError) -> Self {
         let message = error.to_string();
         match error {
+            ModelError::Forbidden(refusal) => refusal,
             ModelError::Unreachable { .. } | ModelError::Busy(_) => Self::Outage(message),
             ModelError::Refused(_) | ModelError::Download { .. } | ModelError::Weights { .. } => {
                 Self::Blocked(message)
@@ -54,20 +60,6 @@ impl From<ModelError> for TaskError {
                 Self::Failed(message)
             }
         }
-    }
-}
-
-/// Adds up what one task spends.
-#[derive(Debug, Clone, Default)]
-pub struct Meter(Arc<Mutex<Usage>>);
-
-impl Meter {
-    pub fn add(&self, usage: Usage) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) += usage;
-    }
-
-    pub fn total(&self) -> Usage {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

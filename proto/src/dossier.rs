@@ -11,7 +11,7 @@ named_enum! {
     Conclusion {
         Answered = "answered",
         NothingFound = "nothing_found",
-        /// Failures kept the job from finding out.
+        /// Failures or a cap kept the job from finding out.
         CutShort = "cut_short",
     }
 }
@@ -77,4 +77,6 @@ pub struct TaskRecord {
     pub usage: Usage,
     /// Why it failed for good.
     pub failure: Option<String>,
+    /// Whether the failure is that the job reached a cap.
+    pub capped: bool,
 }

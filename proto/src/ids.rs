@@ -42,6 +42,18 @@ text_id! {
     Digest
 }
 
+impl JobId {
+    /// The same key always names the same job, so a request can be repeated safely.
+    pub fn from_key(key: &str) -> Self {
+        Self(Digest::of(key).short().to_owned())
+    }
+
+    /// Whether it is safe as part of a file's name.
+    pub fn is_well_formed(&self) -> bool {
+        !self.0.is_empty() && self.0.bytes().all(|byte| byte.is_ascii_alphanumeric())
+    }
+}
+
 impl Digest {
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
         Self::from_bytes(&Sha256::digest(bytes))

@@ -3,7 +3,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Depth, Digest, FailedSource, JobId, named_enum};
+use crate::{Caps, Depth, Digest, FailedSource, JobId, named_enum};
 
 named_enum! {
     JobKind { Research = "research" }
@@ -22,6 +22,13 @@ named_enum! {
     }
 }
 
+impl JobState {
+    /// Whether the job will go on with nobody's help.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Queued | Self::Running)
+    }
+}
+
 named_enum! {
     Phase {
         Frame = "frame",
@@ -34,6 +41,10 @@ named_enum! {
     }
 }
 
+named_enum! {
+    Priority { Low = "low", Normal = "normal", High = "high" }
+}
+
 /// All that is stamped on a job when it is accepted. It never holds a key.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct JobSpec {
@@ -43,9 +54,22 @@ pub struct JobSpec {
     pub depth: Option<Depth>,
     /// The user's files that could not be read.
     pub unread: Vec<FailedSource>,
-    /// Where the dossier goes.
-    pub out: String,
+    /// Where the dossier goes. `None` for a cluster's job, whose client writes the dossier.
+    pub out: Option<String>,
     pub setup: Setup,
+    pub priority: Priority,
+    /// The jobs of one batch share the slots that a single job would get.
+    pub batch: Option<String>,
+    pub caps: Caps,
+    /// The W3C `traceparent` that all of the job's spans descend from.
+    pub trace: Option<String>,
+}
+
+impl JobSpec {
+    /// Whether a cluster runs it, rather than the process that accepted it.
+    pub fn is_served(&self) -> bool {
+        self.out.is_none()
+    }
 }
 
 /// What a worker needs to know in order to equip a role for a job.
@@ -74,6 +98,17 @@ pub enum ModelChoice {
 }
 
 impl ModelChoice {
+    pub fn is_local(&self) -> bool {
+        matches!(self, Self::Local(_))
+    }
+
+    pub fn prices(&self) -> Option<(f64, f64)> {
+        match self {
+            Self::Local(_) => Some((0.0, 0.0)),
+            Self::Chat(chat) => chat.prices,
+        }
+    }
+
     pub fn label(&self) -> String {
         match self {
             Self::Local(_) => "local".to_owned(),
@@ -157,6 +192,8 @@ pub struct Progress {
     pub claims: usize,
     pub tasks_started: usize,
     pub tasks_done: usize,
+    /// Those of the finished tasks that failed for good, or met a cap.
+    pub tasks_failed: usize,
     pub usage: Usage,
     /// Why the job is waiting, while it is.
     pub waiting: Option<String>,

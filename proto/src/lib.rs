@@ -10,10 +10,13 @@ mod dossier;
 mod ids;
 mod job;
 mod library;
+mod permit;
 mod report;
 mod review;
 mod source;
+mod status;
 mod task;
+mod wire;
 
 pub use claim::*;
 pub use contract::*;
@@ -21,10 +24,13 @@ pub use dossier::*;
 pub use ids::*;
 pub use job::*;
 pub use library::*;
+pub use permit::*;
 pub use report::*;
 pub use review::*;
 pub use source::*;
+pub use status::*;
 pub use task::*;
+pub use wire::*;
 
 /// Declares a plain enum whose serialised name is also the name that people see.
 macro_rules! named_enum {

@@ -221,8 +221,14 @@ pub struct Assignment {
     pub ticket: Ticket,
     pub job: JobId,
     pub step: String,
+    /// The task's name in the journal.
+    pub key: String,
     pub setup: Setup,
     pub brief: Brief,
+    /// Whether even the local models need a permit, because the job's tokens are capped.
+    pub capped: bool,
+    /// The W3C `traceparent` of the task's span.
+    pub trace: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
@@ -236,6 +242,9 @@ pub enum TaskError {
     /// Nothing will work until a person mends a key, an account or a setting.
     #[error("{0}")]
     Blocked(String),
+    /// The job may spend no more on this kind of task.
+    #[error("{0}")]
+    Capped(String),
 }
 
 /// A worker's answer to an assignment.

@@ -7,6 +7,7 @@ mod audit;
 mod html;
 mod json;
 mod markdown;
+mod outline;
 mod papers;
 mod publish;
 mod sheets;
@@ -14,5 +15,6 @@ mod terminal;
 
 pub use audit::{Audit, AuditError, Finding, audit};
 pub use json::Report;
-pub use publish::{Draft, PublishError, Snapshots, check_destination, is_published};
+pub use outline::{BatchRow, Outline, batch_sheet};
+pub use publish::{Bundle, Draft, PublishError, Snapshots, check_destination, published_report};
 pub use terminal::answer_text;

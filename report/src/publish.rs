@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tercet_proto::{Digest, Dossier, JobId, Role, SectionKind};
 
@@ -11,6 +12,7 @@ use crate::json::{FORMAT, Report, snapshot_path};
 use crate::{html, markdown, papers, sheets};
 
 pub const MANIFEST: &str = "manifest.json";
+const REPORT: &str = "report.json";
 
 /// The text of each source in a dossier's catalog.
 pub type Snapshots = BTreeMap<Digest, String>;
@@ -45,10 +47,46 @@ fn holds_dossier_of(folder: &Path, job: &JobId) -> bool {
     manifest_of(folder, job).is_some()
 }
 
-/// Whether `folder` holds this result, rather than none or an earlier one of the same job.
-pub fn is_published(dossier: &Dossier, folder: &Path) -> bool {
-    manifest_of(folder, &dossier.job)
-        .is_some_and(|manifest| manifest.tasks == tasks_digest(dossier))
+/// The report in `folder`, if that is this job's dossier.
+pub fn published_report(folder: &Path, job: &JobId) -> Option<Report> {
+    manifest_of(folder, job)?;
+    serde_json::from_slice(&fs::read(folder.join(REPORT)).ok()?).ok()
+}
+
+/// Every file of a dossier, by its path. It may have come from a server.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Bundle {
+    job: JobId,
+    files: BTreeMap<String, String>,
+}
+
+impl Bundle {
+    pub fn of(dossier: &Dossier, snapshots: &Snapshots) -> Self {
+        Self { job: dossier.job.clone(), files: files(dossier, snapshots) }
+    }
+
+    fn parsed<T: DeserializeOwned>(&self, name: &str) -> Result<T, PublishError> {
+        serde_json::from_str(self.files.get(name).map_or("", String::as_str))
+            .map_err(|error| PublishError::FailedAudit(format!("{name}: {error}")))
+    }
+
+    pub fn report(&self) -> Result<Report, PublishError> {
+        self.parsed(REPORT)
+    }
+
+    /// Whether `folder` holds this result, rather than none or an earlier one of the same job.
+    pub fn is_published(&self, folder: &Path) -> bool {
+        let own = self.parsed::<Manifest>(MANIFEST).ok();
+        manifest_of(folder, &self.job).zip(own).is_some_and(|(there, own)| there.tasks == own.tasks)
+    }
+
+    fn stays_in_its_folder(&self) -> bool {
+        let is_plain = |part: &str| {
+            part.starts_with(|c: char| c.is_ascii_alphanumeric())
+                && part.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+        };
+        self.job.is_well_formed() && self.files.keys().all(|name| name.split('/').all(is_plain))
+    }
 }
 
 fn tasks_digest(dossier: &Dossier) -> Digest {
@@ -88,18 +126,17 @@ pub struct Draft {
 }
 
 impl Draft {
-    pub fn write(
-        dossier: &Dossier,
-        snapshots: &Snapshots,
-        out: &Path,
-    ) -> Result<Self, PublishError> {
+    pub fn write(bundle: &Bundle, out: &Path) -> Result<Self, PublishError> {
+        if !bundle.stays_in_its_folder() {
+            return Err(PublishError::FailedAudit("it names a file outside its folder".to_owned()));
+        }
         let out = out.canonicalize().unwrap_or_else(|_| out.to_owned());
         let draft =
-            Self { folder: beside(&out, &dossier.job, "draft"), out, job: dossier.job.clone() };
+            Self { folder: beside(&out, &bundle.job, "draft"), out, job: bundle.job.clone() };
         // What a killed process left behind.
         let _ = fs::remove_dir_all(&draft.folder);
-        for (name, content) in files(dossier, snapshots) {
-            write_durably(&draft.folder.join(name), &content)
+        for (name, content) in &bundle.files {
+            write_durably(&draft.folder.join(name), content)
                 .map_err(|cause| draft.unwritable(cause))?;
         }
         match crate::audit(&draft.folder).map(|audit| audit.findings.into_iter().next()) {
@@ -146,7 +183,6 @@ fn pretty(value: &impl Serialize) -> String {
     serde_json::to_string_pretty(value).expect("our own types have a JSON form") + "\n"
 }
 
-/// Every file of a dossier, by its path.
 fn files(dossier: &Dossier, snapshots: &Snapshots) -> BTreeMap<String, String> {
     let report = Report::of(dossier);
     let sources: BTreeMap<String, &str> =
@@ -155,7 +191,7 @@ fn files(dossier: &Dossier, snapshots: &Snapshots) -> BTreeMap<String, String> {
         ("README.md", papers::readme(dossier, &report)),
         ("report.md", markdown::report(&report)),
         ("report.html", html::report(&report, &sources)),
-        ("report.json", pretty(&report)),
+        (REPORT, pretty(&report)),
         ("00_research_contract.md", papers::contract(dossier)),
         ("01_research_plan.md", papers::plan(dossier)),
         ("01a_perspectives.md", papers::perspectives(dossier)),

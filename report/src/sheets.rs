@@ -13,7 +13,7 @@ fn inert(cell: String) -> String {
     if cell.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{cell}") } else { cell }
 }
 
-fn sheet<const N: usize>(columns: &str, rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub fn sheet<const N: usize>(columns: &str, rows: impl IntoIterator<Item = [String; N]>) -> String {
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(columns.split(',')).expect("writing to memory cannot fail");
     for row in rows {

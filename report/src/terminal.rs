@@ -6,12 +6,21 @@ use std::fmt::Write as _;
 use tercet_method::text::one_line;
 use tercet_proto::{Conclusion, Layout, SectionKind};
 
-use crate::json::{Report, Sentence};
+use crate::json::{Block, Report, Sentence};
 
 fn plain(sentence: &Sentence) -> String {
     let speaker =
         sentence.speaker.as_ref().map(|speaker| format!("{speaker}: ")).unwrap_or_default();
     one_line(&format!("{speaker}{}{}", sentence.text, sentence.suffix()))
+}
+
+/// A block in one line: its first sentence, or both sides of a dispute.
+pub fn opening(block: &Block) -> String {
+    let mut lines = block.sentences.iter().map(plain);
+    match block.layout {
+        Layout::Dispute => format!("Disputed. {}", lines.collect::<Vec<_>>().join(" ")),
+        Layout::Paragraph | Layout::List => lines.next().unwrap_or_default(),
+    }
 }
 
 /// Any warning, the answer, and the sources that it cites. Without a whole answer, also why.

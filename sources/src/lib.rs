@@ -9,6 +9,7 @@ mod web;
 
 pub use folder::{FolderError, Listing, list_files};
 pub use index::{DocumentIndex, IndexError};
+pub use read::rows::{Row, RowsError, read_rows};
 pub use read::{READER_VERSION, ReadError, Reading, Text, decode_text, load_file, read_file};
 pub use web::fetch::{FetchError, Fetched, Fetcher};
 pub use web::searxng::{SearchError, Searxng};

@@ -1,108 +1,143 @@
-//! `tercet jobs`, `status` and `cancel`.
+//! `tercet jobs`, `status`, `cancel` and `prune`.
 
 use std::path::Path;
+use std::time::Duration;
 
-use serde_json::{Value, json};
 use tercet_method::text::{counted, one_line, shorten};
 use tercet_proto::JobState;
-use tercet_store::JobRecord;
+use tercet_server::{Client, JobView};
 
-use super::{find_job, open_store};
-use crate::cli::{Format, JobRef};
+use super::App;
+use super::remote::{self, refused};
+use crate::cli::{Format, JobRef, Servers};
 use crate::exit::{Exit, Failure};
 use crate::{output, progress};
 
-fn as_json(job: &JobRecord) -> Value {
-    json!({
-        "id": job.spec.id,
-        "kind": job.spec.kind,
-        "question": job.spec.question,
-        "state": job.state,
-        "created_at": job.created_at,
-        "phase": job.progress.phase,
-        "tasks_done": job.progress.tasks_done,
-        "usage": job.progress.usage,
-        "out": job.spec.out,
-        "message": job.message,
-    })
+/// Only this machine knows where a cluster's job is to be written.
+fn with_destination(job: JobView) -> JobView {
+    let noted = || remote::destination(&job.id).map(|out| out.display().to_string());
+    JobView { out: job.out.clone().or_else(noted), ..job }
 }
 
-fn as_line(job: &JobRecord) -> String {
-    let started = job.created_at.get(..16).unwrap_or_default().replace('T', " ");
-    format!("{:8}  {:9}  {started}  {}", job.spec.id, job.state, shorten(&job.spec.question, 60))
+fn as_line(job: &JobView) -> String {
+    let started = one_line(&job.created_at.get(..16).unwrap_or_default().replace('T', " "));
+    let (id, question) = (one_line(job.id.as_str()), shorten(&one_line(&job.question), 56));
+    format!("{id:12}  {:9}  {started}  {question}", job.state)
 }
 
-pub async fn list(format: Format) -> Result<Exit, Failure> {
-    let jobs = open_store().await?.jobs("").await?;
+pub async fn list(app: &App, servers: &Servers) -> Result<Exit, Failure> {
+    let jobs = match app.client(servers)? {
+        Some(client) => client.jobs().await.map_err(refused)?,
+        None => app.store().await?.jobs("").await?.into_iter().map(JobView::from).collect(),
+    };
+    let (jobs, format): (Vec<_>, _) =
+        (jobs.into_iter().map(with_destination).collect(), app.options.format);
     match format {
-        Format::Json => {
-            output::result(format, &jobs.iter().map(as_json).collect::<Vec<_>>(), String::new)?;
-        }
+        Format::Json => output::result(format, &jobs, String::new)?,
         Format::Text if jobs.is_empty() => {
             output::note("No jobs yet. Start one with `tercet research`.");
         }
         _ => {
             if format == Format::Text {
                 output::print(&format!(
-                    "{:8}  {:9}  {:16}  QUESTION",
+                    "{:12}  {:9}  {:16}  QUESTION",
                     "ID", "STATE", "STARTED (UTC)"
                 ));
             }
-            jobs.iter()
-                .try_for_each(|job| output::result(format, &as_json(job), || as_line(job)))?;
+            jobs.iter().try_for_each(|job| output::result(format, job, || as_line(job)))?;
         }
     }
     Ok(Exit::Done)
 }
 
-fn describe(job: &JobRecord) -> String {
-    let (id, progress) = (&job.spec.id, &job.progress);
-    let why = job
-        .message
-        .as_ref()
-        .or(progress.waiting.as_ref())
-        .map(|why| format!(": {}", one_line(why)))
-        .unwrap_or_default();
+fn describe(job: &JobView, servers: &Servers) -> String {
+    let progress = &job.progress;
+    let why = job.message.as_ref().or(progress.waiting.as_ref().filter(|_| job.state.is_open()));
+    let why = why.map(|why| format!(": {}", one_line(why))).unwrap_or_default();
     let phase = progress.phase.map_or_else(|| "not begun".to_owned(), |phase| phase.to_string());
     let mut lines = vec![
-        format!("Job       {id}"),
-        format!("Question  {}", job.spec.question),
+        format!("Job       {}", job.id),
+        format!("Question  {}", one_line(&job.question)),
         format!("State     {}{why}", job.state),
         format!("Phase     {phase}, {} done", counted(progress.tasks_done, "task")),
         format!("So far    {}", progress::tally(progress)),
-        format!("Dossier   {}", output::short_path(Path::new(&job.spec.out))),
     ];
-    if !matches!(job.state, JobState::Running | JobState::Done) {
-        lines.push(format!("Carry on  tercet resume {id}"));
+    let out = job.out.as_ref().map(Path::new);
+    lines.extend(out.map(|out| format!("Dossier   {}", output::short_path(out))));
+    if !job.state.is_open() && job.state != JobState::Done {
+        lines.push(format!("Carry on  {}", servers.resume_command(&job.id)));
+    } else if !servers.server.is_empty() && !out.is_some_and(Path::exists) {
+        lines.push(format!("Collect   {}", servers.resume_command(&job.id)));
     }
     lines.join("\n")
 }
 
-pub async fn status(job: &JobRef, format: Format) -> Result<Exit, Failure> {
-    let (store, mut job) = find_job(job).await?;
-    // Progress is stored now and then; the journal is exact even after a crash.
-    let tasks = store.journal(&job.spec.id).await?;
-    job.progress.tasks_done = tasks.len();
-    job.progress.usage = tasks.iter().map(|task| task.usage).sum();
-    output::result(format, &as_json(&job), || {
-        if format == Format::Text { describe(&job) } else { as_line(&job) }
+pub async fn find_on(client: &Client, job: &JobRef) -> Result<JobView, Failure> {
+    let found = client.job(job.id.trim()).await.map_err(refused)?;
+    if !found.id.is_well_formed() {
+        return Err(Failure::new(
+            Exit::Failed,
+            "the server named a job in a way that Tercet never does",
+        ));
+    }
+    Ok(with_destination(found))
+}
+
+pub async fn status(app: &App, job: &JobRef) -> Result<Exit, Failure> {
+    let found = if let Some(client) = app.client(&job.servers)? {
+        find_on(&client, job).await?
+    } else {
+        let (store, mut found) = app.find_job(&job.id).await?;
+        // Progress is stored now and then; the journal is exact even after a crash.
+        let tasks = store.journal(&found.spec.id).await?;
+        found.progress.tasks_done = tasks.len();
+        found.progress.usage = tasks.iter().map(|task| task.usage).sum();
+        with_destination(found.into())
+    };
+    let format = app.options.format;
+    output::result(format, &found, || {
+        if format == Format::Text { describe(&found, &job.servers) } else { as_line(&found) }
     })?;
     Ok(Exit::Done)
 }
 
-pub async fn cancel(job: &JobRef, format: Format) -> Result<Exit, Failure> {
-    let (store, found) = find_job(job).await?;
-    let id = found.spec.id;
-    let cancelled = store.cancel_job(&id).await?;
-    let job = store.job(id.as_str()).await?;
-    output::result(format, &as_json(&job), || {
-        if cancelled {
-            format!(
-                "Cancelled job {id}. Its finished work is kept; `tercet resume {id}` carries on."
-            )
+pub fn announce_detached(job: JobView, servers: &Servers, format: Format) -> Result<Exit, Failure> {
+    let job = with_destination(job);
+    output::result(format, &job, || one_line(job.id.as_str()))?;
+    output::note(&format!(
+        "To wait for it and write its dossier: {}",
+        servers.resume_command(&job.id)
+    ));
+    Ok(Exit::Done)
+}
+
+pub async fn cancel(app: &App, job: &JobRef) -> Result<Exit, Failure> {
+    let (before, after) = if let Some(client) = app.client(&job.servers)? {
+        let found = find_on(&client, job).await?;
+        (found.state, client.cancel(&found.id).await.map_err(refused)?)
+    } else {
+        let (store, found) = app.find_job(&job.id).await?;
+        store.cancel_job(&found.spec.id).await?;
+        (found.state, store.job(found.spec.id.as_str()).await?.into())
+    };
+    let after = with_destination(after);
+    output::result(app.options.format, &after, || {
+        let (id, resume) = (&after.id, job.servers.resume_command(&after.id));
+        if after.state == JobState::Cancelled && before != JobState::Cancelled {
+            format!("Cancelled job {id}. Its finished work is kept; `{resume}` carries on.")
         } else {
-            format!("Job {id} had already ended: it is {}.", job.state)
+            format!("Job {id} had already ended: it is {}.", after.state)
         }
+    })?;
+    Ok(Exit::Done)
+}
+
+pub async fn prune(app: &App, age: Duration) -> Result<Exit, Failure> {
+    let pruned = app.store().await?.prune(age).await?;
+    output::result(app.options.format, &pruned, || {
+        let (jobs, snapshots) =
+            (counted(pruned.jobs as usize, "job"), counted(pruned.snapshots as usize, "snapshot"));
+        format!("Deleted {jobs} and {snapshots}. Dossiers that were written are untouched.")
     })?;
     Ok(Exit::Done)
 }

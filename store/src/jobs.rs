@@ -1,5 +1,6 @@
 //! Jobs and their states.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::time::Duration;
 
@@ -17,11 +18,11 @@ pub struct JobRecord {
     pub message: Option<String>,
 }
 
-/// One generation of a job: the right to write to its journal until it is cancelled or resumed.
+/// A cluster's job that is queued or running.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Run {
-    pub job: JobId,
-    pub(crate) generation: i64,
+pub struct OpenJob {
+    pub id: JobId,
+    pub batch: Option<String>,
 }
 
 /// Held by the process that runs a job. The system lets go of it when that process dies.
@@ -31,24 +32,35 @@ pub struct JobLock(#[expect(dead_code, reason = "held until dropped")] File);
 type JobRow = (String, String, String, String, Option<String>);
 
 impl Store {
-    pub async fn create_job(&self, spec: &JobSpec, created_at: &str) -> Result<(), StoreError> {
-        sqlx::query("INSERT INTO jobs (id, created_at, state, generation, spec, progress) VALUES ($1, $2, 'queued', 0, $3, $4)")
-            .bind(spec.id.as_str())
-            .bind(created_at)
-            .bind(serde_json::to_string(spec)?)
-            .bind(serde_json::to_string(&Progress::default())?)
-            .execute(&self.pool)
-            .await?;
-        Ok(())
+    /// False if a job with this id is already there.
+    pub async fn create_job(&self, spec: &JobSpec, created_at: &str) -> Result<bool, StoreError> {
+        let insert = sqlx::query(self.timed(
+            "INSERT INTO jobs (id, created_at, state, served, priority, batch, generation, turn,
+                               changed_at, charged_tokens, charged_usd, spec, progress)
+             VALUES ($1, $2, 'queued', $3, $4, $5, 0, 0, {now}, 0, 0, $6, $7) ON CONFLICT DO NOTHING",
+        ))
+        .bind(spec.id.as_str())
+        .bind(created_at)
+        .bind(i64::from(spec.is_served()))
+        .bind(spec.priority as i64)
+        .bind(spec.batch.as_deref())
+        .bind(serde_json::to_string(spec)?)
+        .bind(serde_json::to_string(&Progress::default())?);
+        Ok(insert.execute(&self.pool).await?.rows_affected() > 0)
     }
 
     /// The jobs whose id begins with `prefix`, the newest first.
     pub async fn jobs(&self, prefix: &str) -> Result<Vec<JobRecord>, StoreError> {
+        if !prefix.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+            return Ok(Vec::new());
+        }
+        // Ids are hexadecimal, so this range holds just those with the prefix, and uses the index.
         let rows: Vec<JobRow> = sqlx::query_as(
             "SELECT spec, created_at, state, progress, message FROM jobs
-             WHERE substr(id, 1, length($1)) = $1 ORDER BY created_at DESC, id",
+             WHERE id >= $1 AND id < $2 ORDER BY created_at DESC, id",
         )
         .bind(prefix)
+        .bind(format!("{prefix}g"))
         .fetch_all(&self.pool)
         .await?;
         rows.into_iter().map(|row| self.record(row)).collect()
@@ -76,11 +88,34 @@ impl Store {
         };
         let abandoned =
             || self.lock_file(&record.spec.id).is_ok_and(|file| file.try_lock_shared().is_ok());
-        if matches!(record.state, JobState::Queued | JobState::Running) && abandoned() {
+        if record.state.is_open() && !record.spec.is_served() && abandoned() {
             record.state = JobState::Paused;
             record.message = Some("its process ended before it finished".to_owned());
         }
         Ok(record)
+    }
+
+    /// The cluster's unfinished jobs: the most urgent first, and then the oldest.
+    pub async fn open_jobs(&self) -> Result<Vec<OpenJob>, StoreError> {
+        let rows: Vec<(String, Option<String>)> = sqlx::query_as(
+            "SELECT id, batch FROM jobs WHERE state IN ('queued', 'running') AND served = 1
+             ORDER BY priority DESC, state DESC, created_at, id",
+        )
+        .fetch_all(&self.pool)
+        .await?;
+        Ok(rows.into_iter().map(|(id, batch)| OpenJob { id: JobId(id), batch }).collect())
+    }
+
+    /// How many of the cluster's jobs are in each state.
+    pub async fn job_counts(&self) -> Result<BTreeMap<JobState, u64>, StoreError> {
+        let rows: Vec<(String, i64)> =
+            sqlx::query_as("SELECT state, count(*) FROM jobs WHERE served = 1 GROUP BY state")
+                .fetch_all(&self.pool)
+                .await?;
+        let count = |state: JobState| {
+            rows.iter().find(|(name, _)| name == state.name()).map_or(0, |row| row.1 as u64)
+        };
+        Ok(JobState::ALL.iter().map(|state| (*state, count(*state))).collect())
     }
 
     fn lock_file(&self, job: &JobId) -> Result<File, StoreError> {
@@ -100,71 +135,25 @@ impl Store {
         Err(StoreError::Busy(job.clone()))
     }
 
-    /// Opens a new generation, in which tasks that failed for good are tried again.
-    pub async fn begin_run(&self, job: &JobId) -> Result<Run, StoreError> {
-        let generation: Option<i64> = sqlx::query_scalar(
-            "UPDATE jobs SET generation = generation + 1, state = 'running', message = NULL WHERE id = $1 RETURNING generation",
-        )
-        .bind(job.as_str())
-        .fetch_all(&self.pool)
-        .await?
-        .pop();
-        Ok(Run {
-            job: job.clone(),
-            generation: generation.ok_or_else(|| StoreError::NoJob(job.to_string()))?,
-        })
-    }
-
-    /// Fails with [`StoreError::Fenced`] once the run has been cancelled or superseded.
-    pub async fn report_progress(&self, run: &Run, progress: &Progress) -> Result<(), StoreError> {
-        let update = sqlx::query(
-            "UPDATE jobs SET progress = $3 WHERE id = $1 AND generation = $2 AND state = 'running'",
-        )
-        .bind(run.job.as_str())
-        .bind(run.generation)
-        .bind(serde_json::to_string(progress)?);
-        fenced(run, update.execute(&self.pool).await?.rows_affected())
-    }
-
-    /// Ends a run without a result.
-    pub async fn halt_run(
-        &self,
-        run: &Run,
-        state: JobState,
-        message: &str,
-    ) -> Result<(), StoreError> {
-        self.end_run(run, state, Some(message), None).await
-    }
-
-    pub async fn finish_run(&self, run: &Run, dossier: &Dossier) -> Result<(), StoreError> {
-        self.end_run(run, dossier.state(), None, Some(serde_json::to_string(dossier)?)).await
-    }
-
-    async fn end_run(
-        &self,
-        run: &Run,
-        state: JobState,
-        message: Option<&str>,
-        result: Option<String>,
-    ) -> Result<(), StoreError> {
-        let update = sqlx::query(
-            "UPDATE jobs SET state = $3, message = $4, result = coalesce($5, result)
-             WHERE id = $1 AND generation = $2 AND state = 'running'",
-        )
-        .bind(run.job.as_str())
-        .bind(run.generation)
-        .bind(state.name())
-        .bind(message)
-        .bind(result);
-        fenced(run, update.execute(&self.pool).await?.rows_affected())
+    /// Queues a job in a new generation, with these caps and services. False for a cluster's job
+    /// that has not ended.
+    pub async fn requeue_job(&self, spec: &JobSpec) -> Result<bool, StoreError> {
+        let update = sqlx::query(self.timed(
+            "UPDATE jobs SET state = 'queued', message = NULL, spec = $2, generation = generation + 1,
+                             started_at = NULL, changed_at = {now}
+             WHERE id = $1 AND (served = 0 OR state NOT IN ('queued', 'running'))",
+        ))
+        .bind(spec.id.as_str())
+        .bind(serde_json::to_string(spec)?);
+        Ok(update.execute(&self.pool).await?.rows_affected() > 0)
     }
 
     /// False if the job had already ended.
     pub async fn cancel_job(&self, job: &JobId) -> Result<bool, StoreError> {
-        let update = sqlx::query(
-            "UPDATE jobs SET state = 'cancelled', message = NULL
+        let update = sqlx::query(self.timed(
+            "UPDATE jobs SET state = 'cancelled', message = NULL, changed_at = {now}
              WHERE id = $1 AND state IN ('queued', 'running', 'waiting', 'paused')",
-        );
+        ));
         Ok(update.bind(job.as_str()).execute(&self.pool).await?.rows_affected() > 0)
     }
 
@@ -173,8 +162,4 @@ impl Store {
         let json: Option<Option<String>> = query.fetch_optional(&self.pool).await?;
         Ok(json.flatten().as_deref().map(serde_json::from_str).transpose()?)
     }
-}
-
-pub(crate) fn fenced(run: &Run, rows_changed: u64) -> Result<(), StoreError> {
-    if rows_changed == 0 { Err(StoreError::Fenced(run.job.clone())) } else { Ok(()) }
 }

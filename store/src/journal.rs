@@ -2,7 +2,6 @@
 
 use tercet_proto::{JobId, JournalEntry, TaskRecord};
 
-use crate::jobs::fenced;
 use crate::{Run, Store, StoreError};
 
 impl Store {
@@ -16,7 +15,7 @@ impl Store {
             "SELECT entry FROM journal WHERE job = $1 AND task = $2 AND (failed = 0 OR generation = $3)",
         );
         let json: Option<String> = query
-            .bind(run.job.as_str())
+            .bind(run.spec.id.as_str())
             .bind(task)
             .bind(run.generation)
             .fetch_optional(&self.pool)
@@ -36,24 +35,25 @@ impl Store {
         &self,
         run: &Run,
         task: &str,
-        entry: &JournalEntry,
+        entry: JournalEntry,
     ) -> Result<JournalEntry, StoreError> {
         let insert = sqlx::query(
             "INSERT INTO journal (job, task, generation, failed, record, entry)
-             SELECT id, $2, generation, $4, $5, $6 FROM jobs WHERE id = $1 AND generation = $3 AND state = 'running'
+             SELECT id, $2, generation, $4, $5, $6 FROM jobs WHERE id = $1 AND turn = $3 AND state = 'running'
              ON CONFLICT (job, task) DO UPDATE SET
-                 record = CASE journal.failed WHEN 0 THEN journal.record ELSE excluded.record END,
-                 entry = CASE journal.failed WHEN 0 THEN journal.entry ELSE excluded.entry END,
-                 failed = journal.failed * excluded.failed,
-                 generation = excluded.generation",
+                 record = excluded.record, entry = excluded.entry,
+                 failed = excluded.failed, generation = excluded.generation
+             WHERE journal.failed = 1 AND journal.generation < excluded.generation",
         )
-        .bind(run.job.as_str())
+        .bind(run.spec.id.as_str())
         .bind(task)
-        .bind(run.generation)
+        .bind(run.turn)
         .bind(i64::from(entry.output.is_none()))
         .bind(serde_json::to_string(&entry.record)?)
-        .bind(serde_json::to_string(entry)?);
-        fenced(run, insert.execute(&self.pool).await?.rows_affected())?;
-        self.journal_entry(run, task).await?.ok_or_else(|| StoreError::Fenced(run.job.clone()))
+        .bind(serde_json::to_string(&entry)?);
+        if insert.execute(&self.pool).await?.rows_affected() > 0 {
+            return Ok(entry);
+        }
+        self.journal_entry(run, task).await?.ok_or_else(|| StoreError::Fenced(run.spec.id.clone()))
     }
 }

@@ -1,30 +1,41 @@
-//! Jobs, their journals, and the snapshots of their sources, on SQLite.
+//! Jobs, their journals, the snapshots of their sources and the coordinators' lease, on SQLite or
+//! PostgreSQL.
 //!
-//! This crate holds no rules. What it stores is JSON, versioned with the schema.
+//! This crate holds no rules. What it stores is JSON, versioned with the schema. Each write is one
+//! statement, so a process that freezes holds no lock that its successor needs.
 
 mod jobs;
 mod journal;
+mod lease;
+mod open;
+mod prune;
+mod runs;
 mod texts;
 
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use sqlx::SqlitePool;
-use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions};
+use sqlx::{AnyPool, AssertSqlSafe};
 use tercet_proto::{Digest, JobId};
 
-pub use jobs::{JobLock, JobRecord, Run};
-
-/// Applied in order. `user_version` counts how many a store has had.
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/0001_initial.sql")];
+pub use jobs::{JobLock, JobRecord, OpenJob};
+pub use lease::{Leader, Lease};
+pub use prune::Pruned;
+pub use runs::{Charge, Run};
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("cannot open the job store in {}: {cause}. Set TERCET_HOME to a folder that you can write to.", home.display())]
     Open { home: PathBuf, cause: String },
-    #[error("the job store in {} was written by a later version of Tercet. Upgrade, or set TERCET_HOME to another folder.", .0.display())]
-    TooNew(PathBuf),
+    #[error(
+        "cannot open the job store at {place}: {cause}. Check that the database exists and is running, and the address in --store."
+    )]
+    Connect { place: String, cause: String },
+    #[error("--store needs an address such as postgres://USER@HOST/DATABASE, or sqlite:PATH")]
+    BadAddress,
+    #[error(
+        "the job store in {0} was written by a later version of Tercet. Upgrade, or use another store."
+    )]
+    TooNew(String),
     #[error("the job store failed: {0}")]
     Database(#[from] sqlx::Error),
     #[error("the job store holds a damaged record: {0}")]
@@ -43,52 +54,47 @@ pub enum StoreError {
     Fenced(JobId),
 }
 
+impl StoreError {
+    /// Whether the database is out of reach, so that the same request may work later.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Database(_) | Self::Connect { .. })
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Backend {
+    Sqlite,
+    Postgres,
+}
+
 #[derive(Debug, Clone)]
 pub struct Store {
-    pool: SqlitePool,
+    pool: AnyPool,
+    backend: Backend,
     home: PathBuf,
 }
 
 impl Store {
-    pub async fn open(home: &Path) -> Result<Self, StoreError> {
-        let failed = |cause: String| StoreError::Open { home: home.to_owned(), cause };
-        fs::create_dir_all(home.join("locks")).map_err(|error| failed(error.to_string()))?;
-        // Switching a new file to WAL does not wait for other processes, so take turns.
-        let turn =
-            fs::File::create(home.join("locks/open")).map_err(|error| failed(error.to_string()))?;
-        let turn = tokio::task::spawn_blocking(move || turn.lock().map(|()| turn)).await;
-
-        let options = SqliteConnectOptions::new()
-            .filename(home.join("tercet.db"))
-            .create_if_missing(true)
-            .journal_mode(SqliteJournalMode::Wal)
-            .busy_timeout(Duration::from_mins(1));
-        let pool = SqlitePoolOptions::new().max_connections(4).connect_with(options).await;
-        let store =
-            Self { pool: pool.map_err(|error| failed(error.to_string()))?, home: home.to_owned() };
-        store.migrate().await?;
-        drop(turn);
-        Ok(store)
-    }
-
+    /// This machine's folder for indexes and locks.
     pub fn home(&self) -> &Path {
         &self.home
     }
 
-    async fn migrate(&self) -> Result<(), StoreError> {
-        let applied: i64 = sqlx::query_scalar("PRAGMA user_version").fetch_one(&self.pool).await?;
-        let pending = MIGRATIONS
-            .get(applied as usize..)
-            .ok_or_else(|| StoreError::TooNew(self.home.clone()))?;
-        for (version, migration) in (applied + 1..).zip(pending) {
-            let mut transaction = self.pool.begin().await?;
-            let script = format!("{migration}; PRAGMA user_version = {version}");
-            sqlx::raw_sql(sqlx::AssertSqlSafe(script)).execute(&mut *transaction).await?;
-            transaction.commit().await?;
-        }
-        Ok(())
+    /// Fills in `{now}`: milliseconds since 1970 by the database's clock, the only one that all
+    /// coordinators share.
+    fn timed(&self, statement: &'static str) -> AssertSqlSafe<String> {
+        let now = match self.backend {
+            Backend::Sqlite => "CAST(unixepoch('subsec') * 1000 AS BIGINT)",
+            Backend::Postgres => "CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)",
+        };
+        AssertSqlSafe(statement.replace("{now}", now))
     }
 }
 
+fn millis(duration: std::time::Duration) -> i64 {
+    // Half the range leaves room to add a time to it.
+    duration.as_millis().min(i64::MAX as u128 / 2) as i64
+}
+
 #[cfg(test)]
-mod tests;
+mod store_tests;

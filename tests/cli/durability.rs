@@ -50,12 +50,12 @@ fn after_kill_9_in_each_phase_resume_gives_the_same_report_and_repeats_nothing()
 #[test]
 fn ctrl_c_stops_cleanly_and_says_how_to_resume() {
     let (sandbox, model) = (Sandbox::new(), Provider::honest());
-    let running = sandbox.research_examples(&model).hangs_at("evaluate");
-    running.interrupt();
-    let outcome = running.wait();
+    let mut running = sandbox.research_examples(&model).hangs_at("evaluate");
+    running.signal("INT");
+    let stderr = running.exits(130);
     let job = sandbox.job();
-    assert_eq!((outcome.code, &job["state"]), (Some(130), &"paused".into()));
-    assert_has(&outcome.stderr, &format!("tercet resume {}", text(&job["id"])));
+    assert_eq!(job["state"], "paused");
+    assert_has(&stderr, &format!("tercet resume {}", text(&job["id"])));
     sandbox.tercet(&["resume", text(&job["id"])]).exits(0);
     assert_eq!(sandbox.report()["state"], "done");
 }
@@ -63,7 +63,7 @@ fn ctrl_c_stops_cleanly_and_says_how_to_resume() {
 #[test]
 fn a_running_job_cannot_be_resumed_twice_and_can_be_cancelled_from_elsewhere() {
     let (sandbox, model) = (Sandbox::new(), Provider::honest());
-    let running = sandbox.research_examples(&model).hangs_at("retrieve/1");
+    let mut running = sandbox.research_examples(&model).hangs_at("retrieve/1");
     let job = sandbox.job();
     let id = text(&job["id"]);
     assert_eq!([&job["state"], &job["kind"]], ["running", "research"]);
@@ -71,8 +71,8 @@ fn a_running_job_cannot_be_resumed_twice_and_can_be_cancelled_from_elsewhere() {
     assert_has(&sandbox.tercet(&["export", id, "--out", "copy"]).exits(2).stderr, "no dossier yet");
 
     sandbox.tercet(&["cancel", id]).exits(0);
-    let outcome = running.wait();
-    assert_eq!((outcome.code, &sandbox.job()["state"]), (Some(3), &"cancelled".into()));
+    running.exits(3);
+    assert_eq!(sandbox.job()["state"], "cancelled");
     sandbox.tercet(&["resume", &id[..4]]).exits(0);
     sandbox.tercet(&["export", id, "--out", "copy"]).exits(0);
     assert_eq!(sandbox.read("copy/manifest.json"), sandbox.read("out/manifest.json"));

@@ -3,6 +3,9 @@
 #![expect(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
 
 mod audit;
+mod batch;
+mod cluster;
+mod compatibility;
 mod documents;
 mod durability;
 mod errors;

@@ -1,133 +1,76 @@
 //! The dispatcher: runs each task that the journal lacks, on a fresh actor for each attempt.
 
+mod board;
+mod crew;
 mod pending;
+mod schedule;
 
-use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort};
-use tercet_proto::{Assignment, Completion, JobId, JournalEntry, TaskError, Ticket};
+use tercet_proto::{ClusterStatus, Completion, Hello, JobId, JournalEntry, Ticket, ToWorker};
 use tercet_store::Store;
-use tokio::task::AbortHandle;
 
+use crate::coordinator::Limits;
 use crate::failpoint;
 use crate::job::Halt;
-use crate::root::Limits;
+use board::{Board, Ended};
+pub use crew::{Link, SessionId};
 use pending::Pending;
 pub use pending::TaskRequest;
 
-/// Shared by every dispatcher of a process, so that a successor never takes an old result.
-static NEXT_TICKET: AtomicU64 = AtomicU64::new(1);
-
-/// The way to one worker. Results come back to the dispatcher as messages.
-pub trait WorkerLink: Send + Sync {
-    fn assign(&self, assignment: Assignment);
-    fn cancel(&self, ticket: Ticket);
-}
+/// How often deadlines are looked at.
+const TICK: Duration = Duration::from_millis(200);
 
 pub enum DispatcherMsg {
     Run(Arc<TaskRequest>, RpcReplyPort<Result<JournalEntry, Halt>>),
     /// A task that is not in the journal is ready for its next attempt.
     Ready(Box<Pending>),
-    Finished(Box<Completion>),
-    Overdue(Ticket),
-    /// A worker offers its slots. Whatever it held before is lost.
-    Joined {
-        name: String,
-        slots: usize,
-        link: Arc<dyn WorkerLink>,
-    },
     /// Nobody is waiting for this job's tasks any more.
     Abandon(JobId),
+    Joined(SessionId, Hello, Link),
+    Finished(SessionId, Box<Completion>),
+    Draining(SessionId),
+    Left(SessionId),
+    /// Which task a ticket stands for, if it is live.
+    Holder(Ticket, RpcReplyPort<Option<Arc<TaskRequest>>>),
+    Status(RpcReplyPort<ClusterStatus>),
+    Tick,
 }
 
+impl ractor::Message for DispatcherMsg {}
+
+#[derive(Clone)]
 pub struct Dispatcher {
     pub store: Store,
     pub limits: Limits,
 }
 
-struct Worker {
-    slots: usize,
-    link: Arc<dyn WorkerLink>,
-}
-
-struct Lease {
-    task: Box<Pending>,
-    worker: String,
-    deadline: AbortHandle,
-}
-
-#[derive(Default)]
-pub struct Board {
-    queue: VecDeque<Box<Pending>>,
-    leases: BTreeMap<Ticket, Lease>,
-    workers: BTreeMap<String, Worker>,
-}
-
-impl Board {
-    fn tickets(&self, matches: impl Fn(&Lease) -> bool) -> Vec<Ticket> {
-        self.leases.iter().filter(|(_, lease)| matches(lease)).map(|(ticket, _)| *ticket).collect()
-    }
-
-    /// Ends a lease, after which no result for its ticket counts.
-    fn release(&mut self, ticket: Ticket) -> Option<Lease> {
-        let lease = self.leases.remove(&ticket)?;
-        lease.deadline.abort();
-        if let Some(worker) = self.workers.get(&lease.worker) {
-            worker.link.cancel(ticket);
+/// Runs slow work off the handler, and queues the task if it needs an attempt.
+fn in_background(
+    myself: &ActorRef<DispatcherMsg>,
+    work: impl Future<Output = Option<Box<Pending>>> + Send + 'static,
+) {
+    let myself = myself.clone();
+    tokio::spawn(async move {
+        if let Some(task) = work.await {
+            let _ = myself.cast(DispatcherMsg::Ready(task));
         }
-        Some(lease)
-    }
-
-    fn least_busy(&self) -> Option<(&String, &Worker)> {
-        let held =
-            |name: &String| self.leases.values().filter(|lease| lease.worker == *name).count();
-        self.workers
-            .iter()
-            .filter(|(name, worker)| held(name) < worker.slots)
-            .min_by_key(|(name, _)| held(name))
-    }
-
-    fn assign(&mut self, myself: &ActorRef<DispatcherMsg>, deadline: Duration) {
-        while let Some((name, link)) =
-            self.least_busy().map(|(name, worker)| (name.clone(), worker.link.clone()))
-        {
-            let Some(task) = self.queue.pop_front() else { return };
-            if task.is_abandoned() {
-                continue;
-            }
-            let ticket = Ticket(NEXT_TICKET.fetch_add(1, Ordering::Relaxed));
-            link.assign(task.assignment(ticket));
-            let deadline =
-                myself.send_after(deadline, move || DispatcherMsg::Overdue(ticket)).abort_handle();
-            self.leases.insert(ticket, Lease { task, worker: name, deadline });
-        }
-    }
+    });
 }
 
 impl Dispatcher {
-    /// Runs slow work off the handler, and queues the task if it needs an attempt.
-    fn in_background(
-        myself: &ActorRef<DispatcherMsg>,
-        work: impl Future<Output = Option<Box<Pending>>> + Send + 'static,
-    ) {
-        let myself = myself.clone();
-        tokio::spawn(async move {
-            if let Some(task) = work.await {
-                let _ = myself.cast(DispatcherMsg::Ready(task));
-            }
+    fn settle(&self, myself: &ActorRef<DispatcherMsg>, ended: Ended) {
+        let Ended { task, completion, worker, holder } = ended;
+        let (store, patience) = (self.store.clone(), self.limits.outage_patience);
+        in_background(myself, async move {
+            let ticket = completion.ticket;
+            let again = task.settle(completion, worker, store, patience).await;
+            // Until now the worker has kept the result, for a successor of this coordinator.
+            let _ = holder.map(|holder| holder.send(ToWorker::Release(ticket)));
+            again
         });
-    }
-
-    fn settle(&self, myself: &ActorRef<DispatcherMsg>, board: &mut Board, completion: Completion) {
-        if let Some(Lease { task, worker, .. }) = board.release(completion.ticket) {
-            Self::in_background(
-                myself,
-                task.settle(completion, worker, self.store.clone(), self.limits.outage_patience),
-            );
-        }
     }
 }
 
@@ -138,10 +81,11 @@ impl Actor for Dispatcher {
 
     async fn pre_start(
         &self,
-        _: ActorRef<DispatcherMsg>,
+        myself: ActorRef<DispatcherMsg>,
         (): (),
     ) -> Result<Board, ActorProcessingErr> {
-        Ok(Board::default())
+        myself.send_after(TICK, || DispatcherMsg::Tick);
+        Ok(Board::new(self.limits.task_deadline))
     }
 
     async fn handle(
@@ -150,37 +94,36 @@ impl Actor for Dispatcher {
         message: DispatcherMsg,
         board: &mut Board,
     ) -> Result<(), ActorProcessingErr> {
-        let lost = |ticket, why: String| Completion::failed(ticket, TaskError::Failed(why));
         match message {
             DispatcherMsg::Run(request, reply) => {
                 failpoint::reach(&format!("dispatcher/{}", request.step)).await;
-                Self::in_background(
-                    &myself,
-                    Pending::unless_journaled(request, reply, self.store.clone()),
-                );
+                let store = self.store.clone();
+                in_background(&myself, Pending::unless_journaled(request, reply, store));
+                return Ok(());
             }
-            DispatcherMsg::Ready(task) => board.queue.push_back(task),
-            DispatcherMsg::Finished(completion) => self.settle(&myself, board, *completion),
-            DispatcherMsg::Overdue(ticket) => {
-                let why =
-                    format!("it did not finish within {} s", self.limits.task_deadline.as_secs());
-                self.settle(&myself, board, lost(ticket, why));
+            DispatcherMsg::Holder(ticket, reply) => {
+                board.find_holder(ticket, reply);
+                return Ok(());
             }
-            DispatcherMsg::Joined { name, slots, link } => {
-                for ticket in board.tickets(|lease| lease.worker == name) {
-                    self.settle(&myself, board, lost(ticket, "its worker restarted".to_owned()));
-                }
-                board.workers.insert(name, Worker { slots, link });
+            DispatcherMsg::Status(reply) => {
+                let _ = reply.send(board.status());
+                return Ok(());
             }
-            DispatcherMsg::Abandon(job) => {
-                for ticket in
-                    board.tickets(|lease| *lease.task.job() == job && lease.task.is_abandoned())
-                {
-                    board.release(ticket);
-                }
+            DispatcherMsg::Ready(task) => board.enqueue(task),
+            DispatcherMsg::Abandon(job) => board.abandon(&job),
+            DispatcherMsg::Joined(session, hello, link) => board.join(session, hello, link),
+            DispatcherMsg::Finished(session, completion) => board.finish(session, *completion),
+            DispatcherMsg::Draining(session) => board.drain(session),
+            DispatcherMsg::Left(session) => board.lose(session),
+            DispatcherMsg::Tick => {
+                myself.send_after(TICK, || DispatcherMsg::Tick);
+                board.tick();
             }
         }
-        board.assign(&myself, self.limits.task_deadline);
+        board.assign();
+        for ended in board.take_ended() {
+            self.settle(&myself, ended);
+        }
         Ok(())
     }
 }

@@ -6,14 +6,17 @@ use std::time::{Duration, Instant};
 
 use ractor::RpcReplyPort;
 use tercet_proto::{
-    Assignment, Brief, Completion, Digest, JobId, JournalEntry, Output, RowContext, TaskError,
-    TaskRecord, Ticket, Trail, Usage,
+    Assignment, Brief, Completion, Digest, Held, JobId, JournalEntry, Output, Role, RowContext,
+    TaskError, TaskRecord, Ticket, Trail, Usage,
 };
 use tercet_store::{Store, StoreError};
 
 use crate::job::{Halt, JobContext};
 
 const MAX_ATTEMPTS: u32 = 3;
+/// A task that has seen this many workers die runs alone, so that its neighbours are cleared.
+const LOSSES_TO_ISOLATE: u32 = 2;
+const MAX_LOSSES: u32 = 4;
 const SHORTEST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(15);
 
@@ -27,7 +30,11 @@ pub struct TaskRequest {
 }
 
 pub struct Pending {
-    request: Arc<TaskRequest>,
+    pub request: Arc<TaskRequest>,
+    /// How many workers were lost while they held it. A loss uses no attempt.
+    pub losses: u32,
+    /// Since when a free slot has gone without it.
+    pub passed_over: Option<Instant>,
     reply: RpcReplyPort<Result<JournalEntry, Halt>>,
     attempt: u32,
     /// Spent by every attempt so far.
@@ -46,6 +53,8 @@ impl Pending {
         let task = Box::new(Self {
             request,
             reply,
+            losses: 0,
+            passed_over: None,
             attempt: 1,
             usage: Usage::default(),
             outage_began: None,
@@ -57,21 +66,46 @@ impl Pending {
     }
 
     pub fn job(&self) -> &JobId {
-        &self.request.job.spec.id
+        &self.request.job.run.spec.id
     }
 
     pub fn is_abandoned(&self) -> bool {
         self.reply.is_closed()
     }
 
+    pub fn is(&self, held: &Held) -> bool {
+        self.request.key == held.key && *self.job() == held.job
+    }
+
+    pub fn is_suspect(&self) -> bool {
+        self.losses >= LOSSES_TO_ISOLATE
+    }
+
+    pub fn give_up_after_losses(&mut self) -> Option<TaskError> {
+        (self.losses >= MAX_LOSSES).then(|| {
+            self.attempt = MAX_ATTEMPTS;
+            TaskError::Failed(format!("{MAX_LOSSES} workers in turn died while they ran it"))
+        })
+    }
+
+    /// For one of a claim's three paths, the part of its step that the three share.
+    pub fn claim(&self) -> Option<&str> {
+        let (claim, _path) = self.request.step.rsplit_once('/')?;
+        (self.request.brief.role() == Role::Verifier).then_some(claim)
+    }
+
     pub fn assignment(&self, ticket: Ticket) -> Assignment {
-        let TaskRequest { job, step, brief, .. } = &*self.request;
+        let TaskRequest { job, step, brief, key, .. } = &*self.request;
+        let spec = &job.run.spec;
         Assignment {
             ticket,
-            job: job.spec.id.clone(),
+            job: spec.id.clone(),
             step: step.clone(),
-            setup: job.spec.setup.clone(),
+            key: key.clone(),
+            setup: spec.setup.clone(),
             brief: brief.clone(),
+            capped: spec.caps.tokens.is_some(),
+            trace: spec.trace.clone(),
         }
     }
 
@@ -89,6 +123,7 @@ impl Pending {
         patience: Duration,
     ) -> Option<Box<Self>> {
         self.usage += completion.usage;
+        let capped = matches!(completion.result, Err(TaskError::Capped(_)));
         let result = match completion.result {
             Ok(output) => match quotes_stand(&output, &store).await {
                 Ok(true) => Ok(output),
@@ -97,21 +132,21 @@ impl Pending {
                 }
                 Err(error) => return self.answer(Err(error.into())),
             },
-            Err(TaskError::Failed(why)) => Err(why),
+            Err(TaskError::Failed(why) | TaskError::Capped(why)) => Err(why),
             Err(TaskError::Blocked(why)) => return self.answer(Err(Halt::Paused(why))),
             Err(TaskError::Outage(why)) => return self.wait_out(why, patience).await,
         };
         self.outage_began = None;
-        self.request.job.progress.send_modify(|progress| progress.waiting = None);
-        if let Err(why) = &result {
+        self.request.job.progress.send_if_modified(|progress| progress.waiting.take().is_some());
+        if let (Err(why), false) = (&result, capped) {
             tracing::warn!("attempt {} at {} failed: {why}", self.attempt, self.request.step);
             if self.attempt < MAX_ATTEMPTS {
                 self.attempt += 1;
                 return Some(self);
             }
         }
-        let entry = self.entry(result, completion.trail, worker);
-        let committed = store.commit(&self.request.job.run, &self.request.key, &entry).await;
+        let entry = self.entry(result, completion.trail, worker, capped);
+        let committed = store.commit(&self.request.job.run, &self.request.key, entry).await;
         self.answer(committed.map_err(Halt::from))
     }
 
@@ -120,12 +155,18 @@ impl Pending {
         if waited >= patience {
             return self.answer(Err(Halt::Paused(why)));
         }
-        self.request.job.progress.send_modify(|progress| progress.waiting = Some(why));
+        self.request.job.wait_for(&why);
         tokio::time::sleep(waited.clamp(SHORTEST_WAIT, LONGEST_WAIT)).await;
         Some(self)
     }
 
-    fn entry(&self, result: Result<Output, String>, trail: Trail, worker: String) -> JournalEntry {
+    fn entry(
+        &self,
+        result: Result<Output, String>,
+        trail: Trail,
+        worker: String,
+        capped: bool,
+    ) -> JournalEntry {
         let record = TaskRecord {
             step: self.request.step.clone(),
             role: self.request.brief.role(),
@@ -134,6 +175,7 @@ impl Pending {
             attempts: self.attempt,
             usage: self.usage,
             failure: result.as_ref().err().cloned(),
+            capped,
         };
         JournalEntry { record, trail, output: result.ok() }
     }

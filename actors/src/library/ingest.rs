@@ -1,6 +1,7 @@
 //! Taking the user's files into the Library when a job is accepted.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use tercet_proto::{Corpus, Digest, Document, FailedSource};
@@ -8,8 +9,8 @@ use tercet_sources::{READER_VERSION, ReadError, load_file, read_file};
 use tercet_store::Store;
 use tokio::task::spawn_blocking;
 
+use super::LibraryError;
 use super::shelf::Shelf;
-use super::{LibraryError, now};
 
 pub struct Ingested {
     pub corpus: Corpus,
@@ -20,7 +21,7 @@ pub struct Ingested {
 
 type FileResult = (Vec<Document>, Vec<FailedSource>);
 
-/// Stores the text of `files` and indexes it. A file whose bytes are unchanged is not parsed again.
+/// Stores the text of `files`. A file whose bytes are unchanged is not parsed again.
 pub async fn ingest(
     store: &Store,
     files: Vec<PathBuf>,
@@ -35,8 +36,12 @@ pub async fn ingest(
     let listing = serde_json::to_string(&documents)?;
     store.put_snapshots(&[&listing]).await?;
     let corpus = Corpus { listing: Digest::of(&listing), documents: documents.len() };
-    Shelf::open(store, &corpus.listing).await?;
     Ok(Ingested { corpus, documents, unread: unread.concat() })
+}
+
+/// Builds the index of a set now, rather than at its first search.
+pub async fn index(store: &Store, corpus: &Corpus) -> Result<(), LibraryError> {
+    Shelf::open(store, &corpus.listing).await.map(drop)
 }
 
 async fn take_file(store: &Store, path: PathBuf) -> Result<FileResult, LibraryError> {
@@ -51,7 +56,7 @@ async fn take_file(store: &Store, path: PathBuf) -> Result<FileResult, LibraryEr
         Err(error) => return Ok(unread(error)),
     };
     let key = format!("file/{READER_VERSION}/{hash}/{locator}");
-    if let Some(known) = store.cached(&key, 0).await? {
+    if let Some(known) = store.cached(&key, Duration::MAX).await? {
         return Ok(known);
     }
     let reading = match spawn_blocking(move || read_file(&path, &bytes)).await? {
@@ -63,6 +68,6 @@ async fn take_file(store: &Store, path: PathBuf) -> Result<FileResult, LibraryEr
         .await?;
     let result: FileResult =
         (reading.texts.into_iter().map(|text| text.document).collect(), reading.problems);
-    store.cache(&key, &result, now()).await?;
+    store.cache(&key, &result).await?;
     Ok(result)
 }

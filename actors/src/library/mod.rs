@@ -3,10 +3,10 @@
 mod ingest;
 mod shelf;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use async_trait::async_trait;
-use dashmap::DashMap;
 use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort};
 use tercet_proto::{Digest, Document, LibraryReply, LibraryRequest, TaskError};
 use tercet_sources::IndexError;
@@ -14,8 +14,12 @@ use tercet_store::{Store, StoreError};
 use tokio::sync::OnceCell;
 
 use crate::address::Address;
-pub use ingest::{Ingested, ingest};
+use crate::locked;
+pub use ingest::{Ingested, index, ingest};
 use shelf::Shelf;
+
+/// How many sets of documents stay open between searches.
+const OPEN_SHELVES: usize = 16;
 
 #[derive(Debug, thiserror::Error)]
 pub enum LibraryError {
@@ -37,6 +41,8 @@ pub trait Library: Send + Sync {
 
 pub struct LibraryMsg(LibraryRequest, RpcReplyPort<Result<LibraryReply, TaskError>>);
 
+impl ractor::Message for LibraryMsg {}
+
 #[async_trait]
 impl Library for Address<LibraryMsg> {
     async fn call(&self, request: LibraryRequest) -> Result<LibraryReply, TaskError> {
@@ -45,14 +51,22 @@ impl Library for Address<LibraryMsg> {
     }
 }
 
+type ShelfSlot = Arc<OnceCell<Arc<Shelf>>>;
+
 #[derive(Clone)]
 pub struct LibraryActor {
     store: Store,
-    shelves: Arc<DashMap<Digest, Arc<OnceCell<Arc<Shelf>>>>>,
+    /// The most recently used last.
+    shelves: Arc<Mutex<Vec<(Digest, ShelfSlot)>>>,
 }
 
-fn now() -> i64 {
-    jiff::Timestamp::now().as_second()
+impl From<LibraryError> for TaskError {
+    fn from(error: LibraryError) -> Self {
+        match &error {
+            LibraryError::Store(cause) if cause.is_outage() => Self::Outage(error.to_string()),
+            _ => Self::Failed(error.to_string()),
+        }
+    }
 }
 
 impl LibraryActor {
@@ -60,19 +74,29 @@ impl LibraryActor {
         Self { store, shelves: Arc::default() }
     }
 
+    fn slot(&self, listing: &Digest) -> ShelfSlot {
+        let mut shelves = locked(&self.shelves);
+        let known = shelves.extract_if(.., |(digest, _)| digest == listing).next();
+        let slot = known.map(|(_, slot)| slot).unwrap_or_default();
+        shelves.push((listing.clone(), slot.clone()));
+        if shelves.len() > OPEN_SHELVES {
+            shelves.remove(0);
+        }
+        slot
+    }
+
     async fn serve(&self, request: LibraryRequest) -> Result<LibraryReply, LibraryError> {
         let store = &self.store;
         Ok(match request {
             LibraryRequest::Search { listing, date, query, limit } => {
-                let slot = self.shelves.entry(listing.clone()).or_default().clone();
+                let slot = self.slot(&listing);
                 let shelf = slot.get_or_try_init(|| Shelf::open(store, &listing)).await?;
                 LibraryReply::Passages(shelf.search(store, query, limit, &date).await?)
             }
             LibraryRequest::Text(digest) => LibraryReply::Text(store.snapshot(&digest).await?),
             LibraryRequest::CachedPage { key, max_age_hours } => {
-                let not_before =
-                    now().saturating_sub_unsigned(max_age_hours.saturating_mul(3600)) + 1;
-                match store.cached::<Document>(&key, not_before).await? {
+                let max_age = Duration::from_secs(max_age_hours.saturating_mul(3600));
+                match store.cached::<Document>(&key, max_age).await? {
                     Some(document) => {
                         let text = store.snapshot(&document.snapshot).await?;
                         LibraryReply::Page(document, text)
@@ -82,7 +106,7 @@ impl LibraryActor {
             }
             LibraryRequest::PutPage { key, document, text } => {
                 store.put_snapshots(&[&text]).await?;
-                store.cache(&key, &document, now()).await?;
+                store.cache(&key, &document).await?;
                 LibraryReply::Nothing
             }
         })
@@ -106,9 +130,7 @@ impl Actor for LibraryActor {
     ) -> Result<(), ActorProcessingErr> {
         let library = self.clone();
         tokio::spawn(async move {
-            let _ = reply.send(
-                library.serve(request).await.map_err(|error| TaskError::Failed(error.to_string())),
-            );
+            let _ = reply.send(library.serve(request).await.map_err(TaskError::from));
         });
         Ok(())
     }

@@ -138,9 +138,9 @@ pub fn of_tasks(tasks: &[TaskRecord]) -> Vec<String> {
         (Role::Evaluator, "The report was not independently evaluated"),
     ];
     let limit = |(role, consequence): (Role, &str)| {
-        let failure =
-            tasks.iter().filter(|task| task.role == role).find_map(|task| task.failure.as_ref())?;
-        Some(format!("{consequence}, because a task failed: {}", ended(failure)))
+        let task = tasks.iter().find(|task| task.role == role && task.failure.is_some())?;
+        let cause = if task.capped { "" } else { "a task failed: " };
+        Some(format!("{consequence}, because {cause}{}", ended(task.failure.as_ref()?)))
     };
     consequences.into_iter().filter_map(limit).collect()
 }

@@ -25,8 +25,9 @@ pub fn package(job: &Job, ledger: Ledger, draft: Draft, evaluation: Option<Evalu
     let retrieval_failed = ledger.inquiries.iter().any(|inquiry| inquiry.failure.is_some());
     let checks_failed =
         tasks.iter().any(|task| task.failure.is_some() && task.role != Role::Planner);
+    let cap = tasks.iter().find(|task| task.capped).and_then(|task| task.failure.as_ref());
     let conclusion = match answered {
-        _ if retrieval_failed => Conclusion::CutShort,
+        _ if retrieval_failed || cap.is_some() => Conclusion::CutShort,
         true => Conclusion::Answered,
         false if checks_failed => Conclusion::CutShort,
         false => Conclusion::NothingFound,
@@ -45,9 +46,12 @@ pub fn package(job: &Job, ledger: Ledger, draft: Draft, evaluation: Option<Evalu
                 .then(|| "No summary passed the checks, so only the findings follow.".to_owned()),
         );
         warnings.extend(limitations::low_support_warning(&ledger));
-        warnings.extend(retrieval_failed.then(|| {
-            "This report is partial: some of the question could not be researched.".to_owned()
-        }));
+        warnings.extend(match cap {
+            Some(why) => Some(format!("This report is partial: {why} for some of the work.")),
+            None => retrieval_failed.then(|| {
+                "This report is partial: some of the question could not be researched.".to_owned()
+            }),
+        });
         limits.extend(job.is_extractive().then(|| LOCAL_NOTICE.to_owned()));
     } else {
         sections.push(remarks(

@@ -10,13 +10,15 @@ mod researcher;
 mod verifier;
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef};
 use tercet_proto::{Assignment, Brief, Completion, Task, TaskError, Ticket};
+use tracing::{Instrument, Span};
 
-use crate::failpoint;
 use crate::tools::{Record, Workshop};
-use crate::worker::WorkerMsg;
+use crate::worker::{TaskGate, WorkerMsg};
+use crate::{failpoint, trace};
 
 /// A role that can carry out briefs of type `B`.
 trait Performs<B: Task>: Send + Sync + 'static {
@@ -28,8 +30,13 @@ struct Errand {
     ticket: Ticket,
     step: String,
     record: Record,
+    span: Span,
     supervisor: ActorRef<WorkerMsg>,
 }
+
+struct Briefing<B>(B);
+
+impl<B: Task> ractor::Message for Briefing<B> {}
 
 /// Its only message is its brief, and it stops after replying.
 struct RoleActor<R, B> {
@@ -39,23 +46,27 @@ struct RoleActor<R, B> {
 }
 
 impl<B: Task, R: Performs<B>> Actor for RoleActor<R, B> {
-    type Msg = B;
+    type Msg = Briefing<B>;
     type State = ();
     type Arguments = ();
 
-    async fn pre_start(&self, _: ActorRef<B>, (): ()) -> Result<(), ActorProcessingErr> {
+    async fn pre_start(&self, _: ActorRef<Self::Msg>, (): ()) -> Result<(), ActorProcessingErr> {
         Ok(())
     }
 
     async fn handle(
         &self,
-        myself: ActorRef<B>,
-        brief: B,
+        myself: ActorRef<Self::Msg>,
+        Briefing(brief): Briefing<B>,
         (): &mut (),
     ) -> Result<(), ActorProcessingErr> {
-        let Errand { ticket, step, record, supervisor } = &self.errand;
+        let Errand { ticket, step, record, span, supervisor } = &self.errand;
         failpoint::reach(step).await;
-        let result = Box::pin(self.role.perform(brief)).await.map(B::wrap);
+        let result = Box::pin(self.role.perform(brief)).instrument(span.clone()).await.map(B::wrap);
+        if result.is_err() {
+            span.record("otel.status_code", "ERROR");
+        }
+        failpoint::reach(&format!("done/{step}")).await;
         let completion = Completion {
             ticket: *ticket,
             result,
@@ -78,7 +89,7 @@ impl Errand {
         let actor = RoleActor { role, errand: self, brief: PhantomData };
         let spawned = Actor::spawn_linked(None, actor, (), supervisor).await;
         let (actor, _) = spawned.map_err(|error| TaskError::Failed(error.to_string()))?;
-        actor.cast(brief).map_err(|error| TaskError::Failed(error.to_string()))?;
+        actor.cast(Briefing(brief)).map_err(|error| TaskError::Failed(error.to_string()))?;
         Ok(actor.get_cell())
     }
 }
@@ -86,14 +97,26 @@ impl Errand {
 /// Starts the actor for an assignment. This is the one place where roles get their tools.
 pub async fn spawn(
     assignment: Assignment,
+    worker: &str,
+    gate: TaskGate,
     workshop: &Workshop,
     supervisor: ActorRef<WorkerMsg>,
 ) -> Result<ActorCell, TaskError> {
-    let Assignment { ticket, step, setup, brief, .. } = assignment;
-    let record = Record::default();
+    let Assignment { ticket, job, step, setup, brief, trace, .. } = assignment;
+    let span = tracing::info_span!(
+        parent: None,
+        "task",
+        otel.name = brief.role().name(),
+        otel.status_code = tracing::field::Empty,
+        tercet.job = job.as_str(),
+        tercet.step = step,
+        tercet.worker = worker,
+    );
+    let span = trace::under(trace.as_deref(), span);
+    let record = Record::behind(Arc::new(gate));
     let model = workshop.model(&setup, &record)?;
     let (search, fetch) = (workshop.search(&setup, &record)?, workshop.fetch(&setup, &record)?);
-    let errand = Errand { ticket, step, record, supervisor };
+    let errand = Errand { ticket, step, record, span, supervisor };
     match brief {
         Brief::Frame(brief) => errand.give(planner::Planner { model, search }, brief).await,
         Brief::Plan(brief) => errand.give(planner::Planner { model, search }, brief).await,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tercet_proto::{Digest, FetchPolicy, LibraryReply, LibraryRequest, TaskError, Usage};
 use tercet_sources::{FetchError, Fetched, Fetcher, READER_VERSION, Text};
+use tracing::Instrument;
 
 use super::{Record, unexpected_reply};
 use crate::library::Library;
@@ -43,7 +44,7 @@ impl Fetch {
     /// A page as it is now, past the cache.
     pub async fn revisit(&self, url: &str) -> Result<Fetched, FetchError> {
         self.record.meter.add(Usage { fetches: 1, ..Usage::default() });
-        self.fetcher.fetch(url).await
+        self.fetcher.fetch(url).instrument(tracing::info_span!("fetch", otel.kind = "client")).await
     }
 
     pub async fn snapshot(&self, digest: &Digest) -> Result<String, TaskError> {

@@ -3,15 +3,16 @@
 mod fetch;
 mod search;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use dashmap::DashMap;
-use tercet_models::{Judgement, Meter, Models};
-use tercet_proto::{FetchPolicy, SearchService, Setup, TaskError, Trail};
+use tercet_models::{Gate, Judgement, Meter, Models};
+use tercet_proto::{FetchPolicy, Provider, SearchService, Setup, TaskError, Trail};
 use tercet_sources::{Fetcher, Searxng};
 
 use crate::library::Library;
+use crate::locked;
 pub use fetch::Fetch;
 pub use search::{Gathered, Search};
 
@@ -24,19 +25,23 @@ pub struct Workshop {
 }
 
 /// What one task has spent and looked at.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Record {
     pub meter: Meter,
     trail: Arc<Mutex<Trail>>,
 }
 
 impl Record {
+    pub fn behind(gate: Arc<dyn Gate>) -> Self {
+        Self { meter: Meter::behind(gate), trail: Arc::default() }
+    }
+
     fn note(&self, change: impl FnOnce(&mut Trail)) {
-        change(&mut self.trail.lock().unwrap_or_else(PoisonError::into_inner));
+        change(&mut locked(&self.trail));
     }
 
     pub fn trail(&self) -> Trail {
-        self.trail.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        locked(&self.trail).clone()
     }
 }
 
@@ -57,12 +62,8 @@ impl Workshop {
         let seconds = setup.fetch.timeout_secs;
         let services = setup.search.iter().map(|SearchService::Searxng { url }| {
             let connect = || Searxng::new(url, Duration::from_secs(seconds)).map(Arc::new);
-            Ok(self
-                .services
-                .entry((url.clone(), seconds))
-                .or_try_insert_with(connect)
-                .map_err(blocked)?
-                .clone())
+            let service = self.services.entry((url.clone(), seconds)).or_try_insert_with(connect);
+            Ok((Provider::Search(url.clone()), service.map_err(blocked)?.clone()))
         });
         Ok(Search {
             services: services.collect::<Result<_, TaskError>>()?,

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use futures::future::{join_all, try_join_all};
 use tercet_method::{choose, grading, passages};
 use tercet_proto::{
-    Allowance, Corpus, FailedSource, LibraryReply, LibraryRequest, Passage, QueryRecord, SearchHit,
-    TaskError, Usage,
+    Allowance, Corpus, FailedSource, LibraryReply, LibraryRequest, Passage, Provider, QueryRecord,
+    SearchHit, TaskError, Tokens, Usage,
 };
 use tercet_sources::{Searxng, Text};
+use tracing::Instrument;
 
 use super::{Fetch, Record, unexpected_reply};
 use crate::library::Library;
@@ -18,7 +19,7 @@ const BYTES_A_SOURCE: usize = 8000;
 const RESULTS_LOGGED: usize = 5;
 
 pub struct Search {
-    pub(super) services: Vec<Arc<Searxng>>,
+    pub(super) services: Vec<(Provider, Arc<Searxng>)>,
     pub(super) library: Arc<dyn Library>,
     pub(super) corpus: Option<Corpus>,
     pub(super) date: String,
@@ -85,14 +86,20 @@ impl Search {
             .iter()
             .flat_map(|query| self.services.iter().map(move |service| (query, service)))
             .collect();
-        let replies = join_all(searches.iter().map(|(query, service)| service.search(query))).await;
+        let replies = join_all(searches.iter().map(|(query, (provider, service))| async {
+            let permit = self.record.meter.permit(provider.clone(), Tokens::default()).await;
+            let _permit = permit.map_err(|refusal| refusal.to_string())?;
+            let span = tracing::info_span!("search", otel.kind = "client");
+            service.search(query).instrument(span).await.map_err(|error| error.to_string())
+        }))
+        .await;
         self.record.meter.add(Usage { searches: searches.len() as u64, ..Usage::default() });
         for ((query, _), reply) in searches.iter().zip(&replies) {
             let urls = reply.iter().flatten().map(|hit| &hit.url);
-            self.log("searxng", query, urls, reply.as_ref().err().map(ToString::to_string));
+            self.log("searxng", query, urls, reply.as_ref().err().cloned());
         }
         match replies.first() {
-            Some(Err(error)) if replies.iter().all(Result::is_err) => Err(error.to_string()),
+            Some(Err(error)) if replies.iter().all(Result::is_err) => Err(error.clone()),
             _ => Ok(replies.into_iter().flatten().flatten().collect()),
         }
     }

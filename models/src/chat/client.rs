@@ -6,13 +6,18 @@ use std::time::Duration;
 use reqwest::{Client, RequestBuilder, StatusCode, redirect};
 use serde_json::{Value, json};
 use tercet_method::{pattern, text};
-use tercet_proto::{ChatModel, Usage};
+use tercet_proto::{ChatModel, Provider, Receipt, Tokens, Usage};
+use tracing::field::Empty;
+use tracing::{Instrument, Span};
 
-use crate::{Meter, ModelError, root_cause};
+use crate::meter::token_bound;
+use crate::{Meter, ModelError, Permit, root_cause};
 
 const KEY_VARIABLE: &str = "OPENAI_API_KEY";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const RETRIES: u32 = 2;
+/// What a server's chat template may add to a prompt.
+const TEMPLATE_TOKENS: u64 = 128;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_mins(1);
 
@@ -47,6 +52,18 @@ pub struct Request<'a> {
     pub messages: &'a [Value],
 }
 
+/// The kind of an error, without its message, in which a provider may quote the prompt.
+fn error_type(error: &ModelError) -> &'static str {
+    match error {
+        ModelError::Unreachable { .. } => "unreachable",
+        ModelError::Busy(_) => "busy",
+        ModelError::Refused(_) => "refused",
+        ModelError::Overflow => "overflow",
+        ModelError::TimedOut(_) => "timeout",
+        _ => "_OTHER",
+    }
+}
+
 impl Endpoint {
     pub fn new(model: ChatModel) -> Result<Self, ModelError> {
         let builder =
@@ -77,29 +94,25 @@ impl Endpoint {
         )
     }
 
+    /// The status, the seconds in `Retry-After`, and the body.
     async fn send(
         &self,
         request: RequestBuilder,
-    ) -> Result<(StatusCode, Option<Duration>, String), ModelError> {
-        let broken = |error: reqwest::Error| match error {
-            error if error.is_timeout() && !error.is_connect() => {
-                ModelError::TimedOut(self.model.timeout_secs)
-            }
-            error => {
-                ModelError::Unreachable { url: self.model.url.clone(), cause: root_cause(&error) }
-            }
-        };
-        let request = self.key.iter().fold(request, RequestBuilder::bearer_auth);
-        let response = request.send().await.map_err(broken)?;
+    ) -> reqwest::Result<(StatusCode, Option<u64>, String)> {
+        let response = self.key.iter().fold(request, RequestBuilder::bearer_auth).send().await?;
         let wait = response
             .headers()
             .get("retry-after")
             .and_then(|value| value.to_str().ok()?.parse().ok());
-        Ok((
-            response.status(),
-            wait.map(Duration::from_secs),
-            response.text().await.map_err(broken)?,
-        ))
+        Ok((response.status(), wait, response.text().await?))
+    }
+
+    fn broken(&self, error: &reqwest::Error) -> ModelError {
+        if error.is_timeout() && !error.is_connect() {
+            ModelError::TimedOut(self.model.timeout_secs)
+        } else {
+            ModelError::Unreachable { url: self.model.url.clone(), cause: root_cause(error) }
+        }
     }
 
     /// Costs nothing. Not every server lists its models, so any answer but a refusal will do.
@@ -109,16 +122,18 @@ impl Endpoint {
                 "OpenAI needs a key. Set {KEY_VARIABLE}, or name another server with --model-url."
             )));
         }
-        match self.send(self.client.get(self.url("models")).timeout(CONNECT_TIMEOUT)).await {
+        let listing = self.send(self.client.get(self.url("models")).timeout(CONNECT_TIMEOUT)).await;
+        match listing.map_err(|error| self.broken(&error)) {
             Ok((StatusCode::UNAUTHORIZED, _, body)) => Err(self.classify(401, &body)),
             Ok(_) | Err(ModelError::TimedOut(_)) => Ok(()),
             Err(error) => Err(error),
         }
     }
 
-    fn body(&self, request: &Request<'_>, format: usize) -> Value {
+    fn body(&self, request: &Request<'_>, format: usize, max_tokens: u64) -> Value {
         let cap = if self.is_openai() { "max_completion_tokens" } else { "max_tokens" };
-        let mut body = json!({ "model": self.model.name, cap: self.model.max_output_tokens, "messages": request.messages });
+        let mut body =
+            json!({ "model": self.model.name, cap: max_tokens, "messages": request.messages });
         let schema = json!({ "name": request.name, "strict": true, "schema": request.schema });
         if let Some(temperature) = self.model.temperature {
             body["temperature"] = temperature.into();
@@ -136,37 +151,97 @@ impl Endpoint {
         request: &Request<'_>,
         meter: &Meter,
     ) -> Result<Completion, ModelError> {
+        let messages = request.messages.iter().filter_map(|message| message["content"].as_str());
+        let at_most = Tokens {
+            input: messages.map(token_bound).sum::<u64>()
+                + token_bound(&request.schema.to_string())
+                + TEMPLATE_TOKENS,
+            output: self.model.max_output_tokens as u64,
+        };
         let mut retries = 0;
         loop {
+            let permit = meter.permit(Provider::Chat(self.model.url.clone()), at_most).await;
+            let mut permit = permit.map_err(ModelError::Forbidden)?;
             let format = self.format.load(Ordering::Relaxed);
-            let post =
-                self.client.post(self.url("chat/completions")).json(&self.body(request, format));
-            let (status, wait, body) = self.send(post).await?;
-            if matches!(status.as_u16(), 400 | 422)
-                && format + 1 < REPLY_FORMATS
-                && FORMAT_REFUSED.is_match(&body)
-            {
-                self.format.fetch_max(format + 1, Ordering::Relaxed);
-                continue;
+            let span = self.span(request.name, permit.output_tokens);
+            let call = self.call(request, format, &mut permit, meter);
+            let outcome = call.instrument(span.clone()).await;
+            if let Err(error) = &outcome {
+                span.record("otel.status_code", "ERROR").record("error.type", error_type(error));
             }
-            let outcome = if status.is_success() {
-                self.read(&body, meter)
-            } else {
-                Err(self.classify(status.as_u16(), &body))
-            };
+            let wait = permit.receipt.retry_after_secs.map(Duration::from_secs);
+            drop((permit, span));
             let pause = wait.unwrap_or(FIRST_PAUSE * 2_u32.pow(retries));
-            if !matches!(outcome, Err(ModelError::Busy(_)))
-                || retries == RETRIES
-                || pause > LONGEST_PAUSE
-            {
-                return outcome;
+            match outcome {
+                Ok(Some(completion)) => return Ok(completion),
+                Ok(None) => drop(self.format.fetch_max(format + 1, Ordering::Relaxed)),
+                Err(ModelError::Busy(_)) if retries < RETRIES && pause <= LONGEST_PAUSE => {
+                    retries += 1;
+                    tokio::time::sleep(pause).await;
+                }
+                Err(error) => return Err(error),
             }
-            retries += 1;
-            tokio::time::sleep(pause).await;
         }
     }
 
-    fn read(&self, body: &str, meter: &Meter) -> Result<Completion, ModelError> {
+    /// Named by OpenTelemetry's conventions for generative AI. It holds no prompt and no reply.
+    fn span(&self, step: &str, max_tokens: u64) -> Span {
+        let address = reqwest::Url::parse(&self.model.url).ok();
+        tracing::info_span!(
+            "chat",
+            otel.name = format!("chat {}", self.model.name),
+            otel.kind = "client",
+            otel.status_code = Empty,
+            "error.type" = Empty,
+            gen_ai.operation.name = "chat",
+            gen_ai.provider.name = "openai",
+            "gen_ai.output.type" = "json",
+            gen_ai.request.model = self.model.name,
+            gen_ai.request.max_tokens = max_tokens as i64,
+            gen_ai.request.temperature = self.model.temperature,
+            gen_ai.response.model = Empty,
+            gen_ai.usage.input_tokens = Empty,
+            gen_ai.usage.output_tokens = Empty,
+            server.address = address.as_ref().and_then(reqwest::Url::host_str),
+            server.port =
+                address.as_ref().and_then(reqwest::Url::port_or_known_default).map(i64::from),
+            tercet.prompt = step,
+        )
+    }
+
+    /// One request. `None` if the server refuses this reply format and a looser one remains.
+    async fn call(
+        &self,
+        request: &Request<'_>,
+        format: usize,
+        permit: &mut Permit,
+        meter: &Meter,
+    ) -> Result<Option<Completion>, ModelError> {
+        let body = self.body(request, format, permit.output_tokens);
+        let post = self.client.post(self.url("chat/completions")).json(&body);
+        let (status, wait, body) = self.send(post).await.map_err(|error| {
+            if error.is_connect() {
+                permit.receipt = Receipt::NOTHING_SPENT;
+            }
+            self.broken(&error)
+        })?;
+        if status.is_success() {
+            return self.read(&body, permit, meter).map(Some);
+        }
+        permit.receipt = Receipt { retry_after_secs: wait, ..Receipt::NOTHING_SPENT };
+        let has_looser = format + 1 < REPLY_FORMATS;
+        if matches!(status.as_u16(), 400 | 422) && has_looser && FORMAT_REFUSED.is_match(&body) {
+            return Ok(None);
+        }
+        Err(self.classify(status.as_u16(), &body))
+    }
+
+    fn read(
+        &self,
+        body: &str,
+        permit: &mut Permit,
+        meter: &Meter,
+    ) -> Result<Completion, ModelError> {
         let reply: Value =
             serde_json::from_str(body).map_err(|_| self.wrong_address("did not answer in JSON"))?;
         let choice = &reply["choices"][0];
@@ -180,14 +255,17 @@ impl Endpoint {
         let input_tokens = count("prompt_tokens");
         let output_tokens =
             count("completion_tokens").max(count("total_tokens").saturating_sub(input_tokens));
-        let cost = |(input, output): (f64, f64)| {
-            (input * input_tokens as f64 + output * output_tokens as f64) / 1e6
-        };
+        let tokens = Tokens { input: input_tokens, output: output_tokens };
+        permit.receipt.spent = (tokens.total() > 0).then_some(tokens);
+        Span::current()
+            .record("gen_ai.response.model", reply["model"].as_str())
+            .record("gen_ai.usage.input_tokens", input_tokens as i64)
+            .record("gen_ai.usage.output_tokens", output_tokens as i64);
         meter.add(Usage {
             model_calls: 1,
             input_tokens,
             output_tokens,
-            cost_usd: self.model.prices.map(cost),
+            cost_usd: self.model.prices.map(|prices| tokens.cost(prices)),
             ..Usage::default()
         });
         if choice["message"]["refusal"].as_str().is_some_and(|refusal| !refusal.is_empty()) {

@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, LazyLock};
 
-use tercet_proto::{LocalModels, Usage};
+use tercet_proto::{LocalModels, Provider, Tokens, Usage};
 use tokio::sync::{OnceCell, Semaphore};
 
 use super::encoder::{Cause, CrossEncoder};
 use super::{Local, hub};
+use crate::meter::token_bound;
 use crate::{Meter, ModelError};
 
 /// More runs than cores would only take memory from each other.
@@ -63,7 +64,13 @@ impl Lazy {
             return Ok(Vec::new());
         }
         let encoder = self.get().await?.clone();
+        let input = pairs.iter().map(|(first, second)| token_bound(first) + token_bound(second));
+        let mut permit = meter
+            .permit(Provider::Encoder, Tokens { input: input.sum(), output: 0 })
+            .await
+            .map_err(ModelError::Forbidden)?;
         let (logits, tokens) = self.blocking(move || encoder.score(pairs)).await?;
+        permit.receipt.spent = Some(Tokens { input: tokens as u64, output: 0 });
         meter.add(Usage { model_calls: 1, input_tokens: tokens as u64, ..Usage::default() });
         Ok(logits)
     }

@@ -30,7 +30,7 @@ pub fn read(source: &str, file: &str) -> Result<(Vec<Text>, Vec<String>), ReadEr
 }
 
 /// Each value with its place. People also save these files as one array, or pretty-printed.
-fn values(source: &str) -> Vec<(String, Result<Value, String>)> {
+pub fn values(source: &str) -> Vec<(String, Result<Value, String>)> {
     let lines = || (1..).zip(source.lines()).filter(|(_, line)| !line.trim().is_empty());
     let parse = |line: &str| serde_json::from_str::<Value>(line.trim().trim_end_matches(','));
     let by_line =
@@ -55,7 +55,7 @@ fn values(source: &str) -> Vec<(String, Result<Value, String>)> {
     lines().map(|(number, line)| (format!("line {number}"), parse(line).map_err(explain))).collect()
 }
 
-fn field(record: &Map<String, Value>, name: &str) -> Option<String> {
+pub fn field(record: &Map<String, Value>, name: &str) -> Option<String> {
     match record.iter().find(|(key, _)| key.trim().eq_ignore_ascii_case(name))?.1 {
         Value::String(text) => Some(text.clone()).filter(|text| !text.trim().is_empty()),
         Value::Number(number) => Some(number.to_string()),

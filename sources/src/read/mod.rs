@@ -8,6 +8,7 @@ mod markdown;
 mod markup;
 mod pdf;
 mod plain;
+pub mod rows;
 mod snapshot;
 
 use std::path::Path;

@@ -1,14 +1,18 @@
 //! Running the binary in a folder of its own.
 
+pub mod cluster;
+pub mod link;
+pub mod process;
 pub mod provider;
 mod script;
 pub mod server;
 
-use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStderr, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use serde_json::Value;
+
+use process::Process;
 
 pub const QUESTION: &str =
     "When did the Keld Bay barrier open, what did it cost, and has it reduced flooding?";
@@ -43,9 +47,9 @@ impl Sandbox {
 
     pub fn tercet(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tercet"));
-        for (name, _) in std::env::vars()
-            .filter(|(name, _)| name.starts_with("TERCET_") || name == "OPENAI_API_KEY")
-        {
+        for (name, _) in std::env::vars().filter(|(name, _)| {
+            name.starts_with("TERCET_") || name.starts_with("OTEL_") || name == "OPENAI_API_KEY"
+        }) {
             command.env_remove(name);
         }
         command.args(arguments).current_dir(self.0.path()).stdin(Stdio::null());
@@ -94,7 +98,7 @@ pub trait Run {
     /// Runs to the end, and checks the exit code.
     fn exits(&mut self, code: i32) -> Outcome;
     /// Runs until it hangs at a failpoint.
-    fn hangs_at(&mut self, point: &str) -> Running;
+    fn hangs_at(&mut self, point: &str) -> Process;
 }
 
 impl Run for Command {
@@ -108,47 +112,10 @@ impl Run for Command {
         outcome
     }
 
-    fn hangs_at(&mut self, point: &str) -> Running {
-        self.env("TERCET_FAILPOINTS", format!("{point}=hang"))
-            .stdout(Stdio::null())
-            .stderr(Stdio::piped());
-        let mut child = self.spawn().unwrap();
-        let mut running = Running { stderr: BufReader::new(child.stderr.take().unwrap()), child };
-        let reached =
-            (&mut running.stderr).lines().any(|line| line.unwrap().starts_with("failpoint"));
-        assert!(reached, "the process ended before {point}");
-        running
-    }
-}
-
-/// Dropping it is `kill -9`.
-pub struct Running {
-    child: Child,
-    stderr: BufReader<ChildStderr>,
-}
-
-impl Running {
-    pub fn interrupt(&self) {
-        assert!(
-            Command::new("sh")
-                .args(["-c", &format!("kill -INT {}", self.child.id())])
-                .status()
-                .unwrap()
-                .success()
-        );
-    }
-
-    pub fn wait(mut self) -> Outcome {
-        let mut stderr = String::new();
-        self.stderr.read_to_string(&mut stderr).unwrap();
-        Outcome { code: self.child.wait().unwrap().code(), stdout: String::new(), stderr }
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+    fn hangs_at(&mut self, point: &str) -> Process {
+        let process = Process::start(self.env("TERCET_FAILPOINTS", format!("{point}=hang")));
+        process.says("failpoint");
+        process
     }
 }
 

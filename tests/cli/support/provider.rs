@@ -1,12 +1,14 @@
 //! A chat endpoint that derives its replies from the request, and misbehaves on demand.
 
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use serde_json::{Value, json};
 
+use super::process::eventually;
 use super::script;
 use super::server::Server;
 
@@ -40,6 +42,11 @@ impl Request {
         super::text(&self.body["messages"][1]["content"])
     }
 
+    /// The tokens in and out, if this is the reply.
+    pub fn bill(&self, reply: &str) -> (usize, usize) {
+        (self.prompt().len() / 4, reply.len() / 4)
+    }
+
     pub fn is_repair(&self) -> bool {
         super::items(&self.body["messages"]).len() > 2
     }
@@ -67,7 +74,25 @@ pub enum Reply {
 pub struct Provider {
     pub url: String,
     log: Arc<Mutex<Vec<Request>>>,
+    tokens: Arc<AtomicUsize>,
     _server: Server,
+}
+
+/// Keeps the replies to one step back, so that a test can act while tasks are in flight.
+#[derive(Clone, Default)]
+pub struct Hold {
+    reached: Arc<OnceLock<()>>,
+    released: Arc<OnceLock<()>>,
+}
+
+impl Hold {
+    pub fn reached(&self) {
+        eventually("the held step", || self.reached.get());
+    }
+
+    pub fn release(&self) {
+        let _ = self.released.set(());
+    }
 }
 
 impl Provider {
@@ -75,10 +100,24 @@ impl Provider {
         Self::with(|_, honest| Reply::Json(honest))
     }
 
+    pub fn holding(step: &'static str) -> (Self, Hold) {
+        let hold = Hold::default();
+        let Hold { reached, released } = hold.clone();
+        let provider = Self::with(move |request, honest| {
+            if request.step() == step {
+                let _ = reached.set(());
+                released.wait();
+            }
+            Reply::Json(honest)
+        });
+        (provider, hold)
+    }
+
     /// `behave` gets each request with the reply that an honest model would give.
     pub fn with(behave: impl Fn(&Request, Value) -> Reply + Send + Sync + 'static) -> Self {
         let log = Arc::<Mutex<Vec<Request>>>::default();
-        let requests = log.clone();
+        let tokens = Arc::<AtomicUsize>::default();
+        let (requests, billed) = (log.clone(), tokens.clone());
         let server = Server::start(move |uri, headers, body| {
             if uri.path() != "/v1/chat/completions" {
                 return Some(StatusCode::NOT_FOUND.into_response());
@@ -98,10 +137,17 @@ impl Provider {
                 }
                 Reply::Silence => return None,
             };
-            let usage = json!({ "prompt_tokens": request.prompt().len() / 4, "completion_tokens": content.len() / 4 });
+            let (input, output) = request.bill(&content);
+            billed.fetch_add(input + output, Ordering::Relaxed);
+            let usage = json!({ "prompt_tokens": input, "completion_tokens": output });
             Some(Json(json!({ "choices": [{ "finish_reason": "stop", "message": { "content": content } }], "usage": usage })).into_response())
         });
-        Self { url: format!("{}/v1", server.url()), log, _server: server }
+        Self { url: format!("{}/v1", server.url()), log, tokens, _server: server }
+    }
+
+    /// What it has billed, in and out.
+    pub fn tokens(&self) -> usize {
+        self.tokens.load(Ordering::Relaxed)
     }
 
     pub fn requests(&self) -> Vec<Request> {

@@ -10,31 +10,50 @@ use tokio::runtime::Runtime;
 
 pub struct Server {
     pub port: u16,
-    _runtime: Runtime,
+    runtime: Option<Runtime>,
+}
+
+pub fn runtime() -> Runtime {
+    tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap()
+}
+
+/// The status and the body of the reply to one request.
+pub fn http(request: impl FnOnce(reqwest::Client) -> reqwest::RequestBuilder) -> (u16, String) {
+    runtime().block_on(async {
+        let client = reqwest::Client::builder().no_proxy().build().unwrap();
+        let response = request(client).send().await.unwrap();
+        (response.status().as_u16(), response.text().await.unwrap())
+    })
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
+    }
 }
 
 impl Server {
-    /// `answer` gets each request's address, headers and body. `None` never answers.
+    pub fn of(routes: Router) -> Self {
+        let runtime = runtime();
+        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let port = listener.local_addr().unwrap().port();
+        runtime.spawn(async { axum::serve(listener, routes).await });
+        Self { port, runtime: Some(runtime) }
+    }
+
+    /// `answer` gets each request's address, headers and body, and may block. `None` never answers.
     pub fn start(
         answer: impl Fn(&Uri, &HeaderMap, &str) -> Option<Response> + Send + Sync + 'static,
     ) -> Self {
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(1)
-            .enable_all()
-            .build()
-            .unwrap();
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-        let port = listener.local_addr().unwrap().port();
         let answer = Arc::new(answer);
-        let routes =
-            Router::new().fallback(move |uri: Uri, headers: HeaderMap, body: String| async move {
-                match answer(&uri, &headers, &body) {
-                    Some(response) => response,
-                    None => std::future::pending().await,
+        Self::of(Router::new().fallback(
+            move |uri: Uri, headers: HeaderMap, body: String| async move {
+                match tokio::task::spawn_blocking(move || answer(&uri, &headers, &body)).await {
+                    Ok(Some(response)) => response,
+                    _ => std::future::pending().await,
                 }
-            });
-        runtime.spawn(async { axum::serve(listener, routes).await });
-        Self { port, _runtime: runtime }
+            },
+        ))
     }
 
     pub fn url(&self) -> String {

@@ -1,16 +1,20 @@
 //! Settings, layered: defaults, the user's `tercet.toml`, `--config`, variables, then flags.
 
+mod cluster;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use config::{Config, Environment, File, FileFormat};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tercet_actors::Limits;
-use tercet_proto::{ChatModel, FetchPolicy, LocalModels, ModelChoice, SearchService};
+use tercet_actors::{Limits, Rates};
+use tercet_proto::{ChatModel, FetchPolicy, LocalModels, ModelChoice, SearchService, Setup};
 
-use crate::cli::Access;
+use crate::cli::{Access, Services};
 use crate::exit::Failure;
+pub use cluster::SECRET_VARIABLE;
+use cluster::{ClusterSettings, ServerSettings, TOKEN_VARIABLE};
 
 const DEFAULTS: &str = include_str!("defaults.toml");
 const OPENAI_URL: &str = "https://api.openai.com/v1";
@@ -22,6 +26,10 @@ pub struct Settings {
     search: SearchSettings,
     fetch: FetchPolicy,
     run: RunSettings,
+    store: StoreSettings,
+    pub server: ServerSettings,
+    pub cluster: ClusterSettings,
+    telemetry: TelemetrySettings,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -37,11 +45,24 @@ struct ModelSettings {
     temperature: Option<f64>,
     input_price: Option<f64>,
     output_price: Option<f64>,
+    requests_per_minute: Option<u64>,
+    tokens_per_minute: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct SearchSettings {
     services: Vec<String>,
+    requests_per_minute: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoreSettings {
+    url: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct TelemetrySettings {
+    endpoint: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -86,7 +107,7 @@ fn toml_file(path: &Path) -> Result<impl config::Source + Send + Sync + 'static,
         .map_err(|error| unreadable(error.to_string()))
 }
 
-fn http_url(url: &str, option: &str) -> Result<String, Failure> {
+pub fn http_url(url: &str, option: &str) -> Result<String, Failure> {
     let Some(rest) = url.strip_prefix("http://").or_else(|| url.strip_prefix("https://")) else {
         return Err(Failure::usage(format!(
             "{option} needs an address that begins with http:// or https://, not {url}"
@@ -94,7 +115,7 @@ fn http_url(url: &str, option: &str) -> Result<String, Failure> {
     };
     if rest.split('/').next().is_some_and(|host| host.contains('@')) {
         return Err(Failure::usage(format!(
-            "the address in {option} holds a password, which would be stored with the job. Leave it out."
+            "the address in {option} holds a password, which would be stored or shown. Leave it out."
         )));
     }
     Ok(url.to_owned())
@@ -119,7 +140,15 @@ impl Settings {
             .with_list_parse_key("search.services")
             .source(Some(variables.filter(|(name, _)| name.contains("__")).collect()));
         let invalid = |error| Failure::usage(format!("a setting is wrong: {error}"));
-        let layered = layers.add_source(environment).build().map_err(invalid)?;
+        layers = layers.add_source(environment);
+        // A secret that looks like a number must not be read as one.
+        for (key, variable) in
+            [("cluster.secret", SECRET_VARIABLE), ("server.token", TOKEN_VARIABLE)]
+        {
+            layers =
+                layers.set_override_option(key, std::env::var(variable).ok()).map_err(invalid)?;
+        }
+        let layered = layers.build().map_err(invalid)?;
         let settings: Self = layered.clone().try_deserialize().map_err(invalid)?;
 
         let known = keys(&serde_json::to_value(&settings)?);
@@ -137,9 +166,16 @@ impl Settings {
     }
 
     fn checked(self) -> Result<Self, Failure> {
+        self.trace_endpoint().map(|url| http_url(url, "telemetry.endpoint")).transpose()?;
         let minimums = [
             ("run.slots", self.run.slots as u64, 1),
             ("run.task_deadline_secs", self.run.task_deadline_secs, 1),
+            ("server.max_queued", self.server.max_queued, 1),
+            ("cluster.timeout_secs", self.cluster.timeout_secs, 2),
+            ("cluster.lease_secs", self.cluster.lease_secs, 2),
+            ("model.requests_per_minute", self.model.requests_per_minute.unwrap_or(1), 1),
+            ("model.tokens_per_minute", self.model.tokens_per_minute.unwrap_or(1), 1),
+            ("search.requests_per_minute", self.search.requests_per_minute.unwrap_or(1), 1),
             ("fetch.timeout_secs", self.fetch.timeout_secs, 1),
             ("model.timeout_secs", self.model.timeout_secs, 1),
             ("model.max_output_tokens", self.model.max_output_tokens as u64, 1),
@@ -153,11 +189,38 @@ impl Settings {
         }
     }
 
+    pub fn slots(&self) -> usize {
+        self.run.slots
+    }
+
+    pub fn store_url(&self) -> Option<&str> {
+        self.store.url.as_deref().filter(|url| !url.is_empty())
+    }
+
+    pub fn trace_endpoint(&self) -> Option<&str> {
+        self.telemetry.endpoint.as_deref().filter(|url| !url.is_empty())
+    }
+
+    /// The services of a job that is accepted today. It has no documents yet.
+    pub fn setup(&self, flags: &Services, has_documents: bool) -> Result<Setup, Failure> {
+        Ok(Setup {
+            date: jiff::Timestamp::now().strftime("%Y-%m-%d").to_string(),
+            model: self.model(flags.model.as_deref(), &flags.access)?,
+            corpus: None,
+            search: self.search(&flags.search, has_documents)?,
+            fetch: self.fetch_policy(&flags.access),
+        })
+    }
+
     pub fn limits(&self) -> Limits {
         Limits {
-            slots: self.run.slots,
             task_deadline: Duration::from_secs(self.run.task_deadline_secs),
             outage_patience: Duration::from_secs(self.run.outage_patience_secs),
+            rates: Rates {
+                model_requests: self.model.requests_per_minute,
+                model_tokens: self.model.tokens_per_minute,
+                searches: self.search.requests_per_minute,
+            },
         }
     }
 
@@ -168,7 +231,7 @@ impl Settings {
         }
     }
 
-    pub fn model(&self, flag: Option<&str>, access: &Access) -> Result<ModelChoice, Failure> {
+    fn model(&self, flag: Option<&str>, access: &Access) -> Result<ModelChoice, Failure> {
         let model = &self.model;
         let name = flag.unwrap_or(&model.name);
         match name.split_once(':') {
@@ -212,11 +275,7 @@ impl Settings {
 
     /// The services named by flags. Those in the settings serve only when no documents are given,
     /// so that words from private documents never leave the machine unasked.
-    pub fn search(
-        &self,
-        flags: &[String],
-        has_documents: bool,
-    ) -> Result<Vec<SearchService>, Failure> {
+    fn search(&self, flags: &[String], has_documents: bool) -> Result<Vec<SearchService>, Failure> {
         let named = if flags.is_empty() && !has_documents { &self.search.services } else { flags };
         let service = |entry: &String| match entry.split_once('=') {
             Some(("searxng", url)) => {
@@ -226,6 +285,6 @@ impl Settings {
                 "cannot search with {entry}. Name a SearXNG instance, as --search searxng=URL."
             ))),
         };
-        named.iter().map(service).collect()
+        named.iter().filter(|entry| !entry.is_empty()).map(service).collect()
     }
 }
