@@ -46,6 +46,10 @@ const WITNESS: &str = "
     CREATE TRIGGER witness AFTER UPDATE OF result ON jobs FOR EACH ROW
         WHEN (NEW.result IS NOT NULL) EXECUTE FUNCTION witness();";
 
+const FAILURES: &str = "
+    SELECT job, record::jsonb->>'step', record::jsonb->>'failure' FROM journal
+    WHERE failed = 1 AND record::jsonb->>'capped' = 'false'";
+
 fn sql(store: &str, query: &str) -> String {
     Command::new("psql").args([store, "-Atc", query]).exits(0).stdout.trim().to_owned()
 }
@@ -236,8 +240,9 @@ fn main() {
     let partial = states[JOBS..].iter().filter(|(state, _)| state == "partial").count();
     println!("Jobs answered and audited: {done} of {JOBS}");
     println!("Starved jobs stopped by their cap, and audited: {partial} of {STARVED_JOBS}");
-    let given_up = sql(&store, "SELECT count(*) FROM journal WHERE record LIKE '%in turn died%'");
-    println!("Tasks wrongly taken for poison: {given_up}");
+    let failures = sql(&store, FAILURES);
+    println!("Tasks that failed for any cause but a cap: {}", failures.lines().count());
+    failures.lines().for_each(|failure| println!("  {failure}"));
 
     let twice =
         "SELECT count(*) FROM (SELECT FROM commits GROUP BY job, task HAVING count(*) > 1) t";

@@ -5,7 +5,7 @@
 
 use std::fs;
 use std::path::Path;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use tantivy::collector::TopDocs;
 use tantivy::query::{BooleanQuery, Query, TermQuery};
@@ -19,6 +19,8 @@ use tercet_proto::{Excerpt, Passage};
 const WRITER_MEMORY_BYTES: usize = 200_000_000;
 /// Older indexes are removed, and rebuilt from the store if a job needs one again.
 const INDEXES_KEPT: usize = 8;
+/// However many there are, one this young may be half built, or serving a job.
+const IN_USE_FOR: Duration = Duration::from_hours(1);
 const LAST_USED: &str = "last-used";
 
 #[derive(Debug, thiserror::Error)]
@@ -121,7 +123,29 @@ fn remove_stale(parent: &Path) {
     let mut indexes: Vec<(Option<SystemTime>, _)> =
         entries.map(|e| (last_used(&e.path()), e.path())).collect();
     indexes.sort();
-    for (_, folder) in indexes.iter().rev().skip(INDEXES_KEPT) {
-        let _ = fs::remove_dir_all(folder);
+    for (used, folder) in indexes.iter().rev().skip(INDEXES_KEPT) {
+        if used.and_then(|used| used.elapsed().ok()).is_some_and(|idle| idle > IN_USE_FOR) {
+            let _ = fs::remove_dir_all(folder);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_old_indexes_beyond_the_number_kept_are_removed() {
+        let parent = tempfile::tempdir().unwrap();
+        let folder = |number: usize| parent.path().join(number.to_string());
+        for number in 0..INDEXES_KEPT + 2 {
+            DocumentIndex::build(&folder(number), std::iter::empty()).unwrap();
+        }
+        let mark = fs::File::create(folder(3).join(LAST_USED)).unwrap();
+        mark.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        remove_stale(parent.path());
+        let gone: Vec<_> =
+            (0..INDEXES_KEPT + 2).filter(|number| !folder(*number).exists()).collect();
+        assert_eq!(gone, [3]);
     }
 }
