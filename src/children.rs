@@ -15,8 +15,6 @@ use crate::settings::SECRET_VARIABLE;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
-/// Enough for a child to send its last spans.
-const EXIT_PATIENCE: Duration = Duration::from_secs(3);
 
 /// A child ends when its standard input closes, so none outlives even a killed parent.
 pub struct Children {
@@ -63,9 +61,10 @@ impl Children {
         Ok(Self { keepers, wanted })
     }
 
-    pub async fn dismiss(self) {
+    /// Lets them drain, and kills those that take longer.
+    pub async fn dismiss(self, patience: Duration) {
         self.wanted.send_replace(false);
-        let _ = tokio::time::timeout(EXIT_PATIENCE, self.keepers.join_all()).await;
+        let _ = tokio::time::timeout(patience, self.keepers.join_all()).await;
     }
 }
 

@@ -69,7 +69,7 @@ pub enum Command {
     Status(JobRef),
     /// Carry on with a job from its last finished task, and write its dossier
     Resume(Resume),
-    /// Stop a job; it can still be resumed
+    /// Stop a job, or a cluster's batch named by its folder; it can still be resumed
     Cancel(JobRef),
     /// Write a finished job's dossier again
     Export {

@@ -57,7 +57,7 @@ impl Coordinator {
         let context = Arc::new(JobContext::new(run, progress, &self.store).await?);
         let outcome = self.jobs.call(|reply| JobsMsg::Start(context.clone(), reply));
         tokio::select! {
-            outcome = outcome => outcome.unwrap_or_else(|| Err(Halt::TreeStopped)),
+            outcome = outcome => outcome.unwrap_or(Err(Halt::TreeStopped)),
             () = self.stopped() => Err(Halt::TreeStopped),
         }
     }

@@ -129,8 +129,14 @@ impl Job {
         let (step, brief): (String, Brief) = (step.into(), brief.into());
         let brief_hash = Digest::of_json(&brief);
         let key = format!("{step}@{}", Digest::of_json(&(&brief_hash, &self.model)));
-        let request =
-            Arc::new(TaskRequest { job: self.context.clone(), step, brief, brief_hash, key });
+        let request = Arc::new(TaskRequest {
+            job: self.context.clone(),
+            step,
+            brief,
+            brief_hash,
+            key,
+            permits_awaited: 0.into(),
+        });
         self.update(|progress| progress.tasks_started += 1);
         let reply = self.dispatcher.call(|reply| DispatcherMsg::Run(request.clone(), reply)).await;
         let entry = reply.ok_or(Halt::TreeStopped)??;

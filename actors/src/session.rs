@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
-use tercet_proto::{Call, Receipt, Reply, Request, TaskError, Ticket, ToCoordinator, ToWorker};
+use tercet_proto::{
+    Call, Deposit, Receipt, Reply, Request, TaskError, Ticket, ToCoordinator, ToWorker, Tokens,
+};
 use tercet_store::Store;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
@@ -55,8 +57,12 @@ impl Desk {
                     self.dispatcher.cast(DispatcherMsg::Finished(id, completion));
                 }
                 Some(ToCoordinator::Draining) => self.dispatcher.cast(DispatcherMsg::Draining(id)),
-                Some(ToCoordinator::Receipt(number, receipt)) => {
-                    let _ = permits.remove(&number).map(|permit| permit.send(receipt));
+                Some(ToCoordinator::Receipt(number, receipt, deposit)) => {
+                    match (permits.remove(&number), deposit.zip(receipt.spent)) {
+                        (Some(permit), _) => drop(permit.send(receipt)),
+                        (None, Some((deposit, spent))) => self.refund(deposit, spent),
+                        (None, None) => {}
+                    }
                 }
                 Some(ToCoordinator::Ask(number, request)) => {
                     let (desk, asker) = (self.clone(), Asker(number, outgoing.clone()));
@@ -76,6 +82,19 @@ impl Desk {
         }
     }
 
+    /// Settles a permit from an earlier connection, once its task is adopted.
+    fn refund(&self, deposit: Deposit, spent: Tokens) {
+        let (reply, holder) = oneshot::channel();
+        // Asked at once, so that the dispatcher hears of it before the task's result.
+        self.dispatcher.cast(DispatcherMsg::Holder(deposit.ticket, reply.into()));
+        let store = self.store.clone();
+        tokio::spawn(async move {
+            if let Ok(Some(task)) = holder.await {
+                task.job.purse.refund(deposit.tokens, spent, &task.job.run, &store).await;
+            }
+        });
+    }
+
     /// Sees one call through: reserves its cost, waits for its turn, and settles up.
     async fn permit(
         self,
@@ -88,6 +107,7 @@ impl Desk {
         let holder = self.dispatcher.call(|reply| DispatcherMsg::Holder(ticket, reply)).await;
         let Some(task) = holder.flatten() else { return };
         let (job, role) = (&task.job, task.brief.role());
+        let waiting = Waiting::on(&task.permits_awaited);
         let reservation = match job.purse.reserve(call.at_most, role, &job.run, &self.store).await {
             Ok(reservation) => reservation,
             Err(refusal) => return asker.answer(Err(refusal)),
@@ -98,7 +118,9 @@ impl Desk {
             biased;
             _ = &mut receipt => Receipt::NOTHING_SPENT,
             () = pacer.wait_turn(tokens.total()) => {
-                asker.answer(Ok(Reply::Permit(tokens.output)));
+                drop(waiting);
+                let deposit = reservation.is_charged().then_some(Deposit { ticket, tokens });
+                asker.answer(Ok(Reply::Permit(tokens.output, deposit)));
                 // A worker that was lost may have made the call.
                 let receipt = receipt.await.unwrap_or_default();
                 pacer.settle(tokens.total(), receipt);
@@ -106,6 +128,22 @@ impl Desk {
             }
         };
         reservation.settle(spent.spent, &job.run, &self.store).await;
+    }
+}
+
+/// Counts itself for as long as it lives.
+struct Waiting<'a>(&'a AtomicUsize);
+
+impl<'a> Waiting<'a> {
+    fn on(count: &'a AtomicUsize) -> Self {
+        count.fetch_add(1, Ordering::Relaxed);
+        Self(count)
+    }
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Relaxed);
     }
 }
 

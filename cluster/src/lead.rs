@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use tercet_actors::{Coordinator, Halt, Limits, Worker};
+use tercet_proto::Setup;
 use tercet_store::{Lease, Store};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
@@ -16,6 +17,8 @@ pub struct Candidate {
     pub name: String,
     pub store: Store,
     pub limits: Limits,
+    /// How its jobs reach their services.
+    pub setup: Setup,
     /// How long a leader that has gone silent keeps the lease.
     pub term: Duration,
     pub listener: Listener,
@@ -38,10 +41,10 @@ impl Candidate {
                 () = &mut stop => Some(Ok(())),
             };
             let _ = timeout(self.term, self.store.resign(&lease)).await;
-            match ending {
-                Some(ending) => return ending,
-                None => tracing::warn!("lost the lead, because the lease ran out"),
+            if let Some(ending) = ending {
+                return ending;
             }
+            tracing::warn!("lost the lead, because the lease ran out");
         }
     }
 
@@ -74,7 +77,7 @@ impl Candidate {
         };
         tokio::select! {
             () = self.hold(lease, &coordinator) => return Ok(()),
-            () = coordinator.admit(lease) => {}
+            () = coordinator.admit(lease, &self.setup) => {}
             () = self.listener.feed(&coordinator) => {}
             () = coordinator.stopped() => {}
             () = own_worker => {}

@@ -1,6 +1,6 @@
-//! Lines between processes, over ractor_cluster, and the contest for the lead.
+//! Lines between processes, over `ractor_cluster`, and the contest for the lead.
 //!
-//! This crate knows nothing of research. It owns the sockets, because ractor_cluster alone never
+//! This crate knows nothing of research. It owns the sockets, because `ractor_cluster` alone never
 //! notices a frozen peer, never redials, and lets a stranger hold a connection for ever.
 
 mod dial;

@@ -1,4 +1,4 @@
-//! This process as a node of ractor_cluster. No other module touches that crate.
+//! This process as a node of `ractor_cluster`. No other module touches that crate.
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
@@ -99,7 +99,7 @@ impl Actor for Gateway {
     }
 }
 
-/// What ractor_cluster takes for a socket. The real one stays ours, so that we can close it.
+/// What `ractor_cluster` takes for a socket. The real one stays ours, so that we can close it.
 struct Pipe(DuplexStream, String);
 
 impl ClusterBidiStream for Pipe {
@@ -121,7 +121,7 @@ pub struct Node {
     routes: Routes,
 }
 
-/// A connection that ractor_cluster is serving.
+/// A connection that `ractor_cluster` is serving.
 pub struct Session {
     pub frames: mpsc::UnboundedReceiver<Frame>,
     peer_node: watch::Receiver<Option<u64>>,

@@ -12,7 +12,7 @@ use tokio::time::{MissedTickBehavior, interval, timeout};
 use crate::handshake::Greeted;
 use crate::node::{Frame, Node, Session};
 
-/// Far below ractor_cluster's limit, and small enough that a slow link still shows signs of life.
+/// Far below `ractor_cluster`'s limit, and small enough that a slow link still shows signs of life.
 const FRAME_BYTES: usize = 256 * 1024;
 const MESSAGE_BYTES: usize = 512 * 1024 * 1024;
 const HEARTBEAT: Duration = Duration::from_millis(500);

@@ -83,6 +83,22 @@ pub struct Setup {
     pub fetch: FetchPolicy,
 }
 
+impl Setup {
+    /// Takes `today`'s addresses and limits, which may have been mended. What is asked, of which
+    /// model and at what price, stays.
+    pub fn reach_as(&mut self, today: &Self) {
+        if let (ModelChoice::Chat(own), ModelChoice::Chat(new)) = (&mut self.model, &today.model)
+            && own.name == new.name
+        {
+            *own = ChatModel { prices: own.prices.or(new.prices), ..new.clone() };
+        }
+        if !self.search.is_empty() && !today.search.is_empty() {
+            self.search.clone_from(&today.search);
+        }
+        self.fetch = today.fetch;
+    }
+}
+
 /// The user's documents as they were when the job was accepted.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Corpus {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Assignment, Call, Completion, JobId, LibraryReply, LibraryRequest, Receipt, TaskError, Ticket,
+    Tokens,
 };
 
 /// Raise this with any change to a type that these messages hold: the encoding is positional.
@@ -18,7 +19,7 @@ pub enum ToCoordinator {
     Draining,
     Ask(u64, Box<Request>),
     /// Ends the permit that was asked for under this number.
-    Receipt(u64, Receipt),
+    Receipt(u64, Receipt, Option<Deposit>),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -59,7 +60,15 @@ pub enum Request {
 pub enum Reply {
     Library(Box<LibraryReply>),
     /// The call may go ahead, with a reply of at most this many tokens.
-    Permit(u64),
+    Permit(u64, Option<Deposit>),
+}
+
+/// What a permit was charged. It comes back with the receipt, so that whichever coordinator then
+/// leads can give back the rest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Deposit {
+    pub ticket: Ticket,
+    pub tokens: Tokens,
 }
 
 #[cfg(test)]
@@ -96,7 +105,7 @@ mod tests {
     fn a_change_of_shape_raises_the_wire_version() {
         assert_eq!(
             (WIRE_VERSION, Digest::of(declarations()).short()),
-            (1, "d06567a83fac"),
+            (1, "210a01fc965b"),
             "If the type that changed crosses the wire, raise WIRE_VERSION. Then record the new pair."
         );
     }

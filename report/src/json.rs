@@ -26,6 +26,8 @@ pub struct Report {
     pub(crate) sources: Vec<Source>,
     pub(crate) failed_sources: Vec<FailedSource>,
     pub(crate) usage: Usage,
+    /// Tasks that failed for good or met a cap. Resuming the job tries them again.
+    pub(crate) tasks_failed: usize,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -223,6 +225,7 @@ impl Report {
             sources: dossier.catalog.iter().map(source).collect(),
             failed_sources: dossier.failed_sources.clone(),
             usage: dossier.usage(),
+            tasks_failed: dossier.tasks.iter().filter(|task| task.failure.is_some()).count(),
         }
     }
 

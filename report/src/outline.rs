@@ -16,6 +16,7 @@ pub struct Outline {
     pub disputed: usize,
     pub sources: usize,
     pub usage: Usage,
+    pub tasks_failed: usize,
 }
 
 impl Report {
@@ -35,6 +36,7 @@ impl Report {
             disputed: count(Verdict::Disputed),
             sources: self.sources.len(),
             usage: self.usage,
+            tasks_failed: self.tasks_failed,
         }
     }
 }
@@ -70,6 +72,7 @@ pub fn batch_sheet(rows: &[BatchRow]) -> String {
             cell(outline.map(|outline| outline.supported)),
             cell(outline.map(|outline| outline.disputed)),
             cell(outline.map(|outline| outline.sources)),
+            cell(outline.map(|outline| outline.tasks_failed)),
             cell(usage.map(|usage| usage.input_tokens + usage.output_tokens)),
             cell(usage.and_then(|usage| usage.cost_usd).map(|cost| format!("{cost:.4}"))),
             cell(row.job.as_ref()),
@@ -78,7 +81,7 @@ pub fn batch_sheet(rows: &[BatchRow]) -> String {
         ]
     });
     sheet(
-        "id,question,state,conclusion,answer,claims,supported,disputed,sources,tokens,cost_usd,job,dossier,error",
+        "id,question,state,conclusion,answer,claims,supported,disputed,sources,tasks_failed,tokens,cost_usd,job,dossier,error",
         rows,
     )
 }

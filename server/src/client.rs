@@ -95,7 +95,7 @@ impl Client {
         let first = self.current.load(Ordering::Relaxed);
         let mut outcome = Err(ClientError::Stranger("--server".to_owned()));
         for position in (0..self.servers.len()).map(|step| (first + step) % self.servers.len()) {
-            let server = self.servers[position].trim_end_matches('/');
+            let server = self.servers[position].trim_end_matches('/').trim_end_matches("/v1");
             let request = self.http.request(method.clone(), format!("{server}/v1/{route}"));
             let request =
                 self.token.iter().fold(request.timeout(QUICK), RequestBuilder::bearer_auth);

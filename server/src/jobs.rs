@@ -191,14 +191,7 @@ pub async fn resume(
         matches!(state, JobState::Done | JobState::Partial) && progress.tasks_failed == 0;
     if !state.is_open() && !is_whole {
         spec.caps = caps.or(spec.caps);
-        // The server may have been restarted to mend an address or a limit.
-        if spec.setup.model.label() == service.setup.model.label() {
-            spec.setup.model = service.setup.model.clone();
-        }
-        if !spec.setup.search.is_empty() && !service.setup.search.is_empty() {
-            spec.setup.search.clone_from(&service.setup.search);
-        }
-        spec.setup.fetch = service.setup.fetch;
+        spec.setup.reach_as(&service.setup);
         check_caps(spec.caps, &spec.setup.model).map_err(ApiError::invalid)?;
         service.ensure_room().await?;
         service.store.requeue_job(&spec).await?;

@@ -61,6 +61,9 @@ impl Service {
             .route("/v1/cluster", get(cluster))
             .route("/metrics", get(metrics::scrape))
             .fallback(async || ApiError::new(StatusCode::NOT_FOUND, "there is no such route"))
+            .method_not_allowed_fallback(async || {
+                ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "the route takes another method")
+            })
             .layer(DefaultBodyLimit::max(BODY_BYTES))
             .layer(middleware::from_fn_with_state(service.clone(), guard::guard))
             .route("/healthz", get("ok\n"))

@@ -8,7 +8,7 @@ use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use tercet_method::question;
 use tercet_method::text::{counted, one_line, shorten};
-use tercet_proto::{Conclusion, Digest, JobState, Progress};
+use tercet_proto::{Conclusion, Digest, Progress};
 use tercet_report::{BatchRow, Report, published_report};
 use tercet_sources::Row;
 use tokio::sync::watch;
@@ -68,11 +68,21 @@ pub async fn research(
     save(&folder, MARKER, &serde_json::to_string(&marker)?)?;
     save(&folder, SUMMARY, &tercet_report::batch_sheet(&rows))?;
     if let Some(stop) = stop {
-        return Err(
-            stop.with_hint("Finished work is kept. Run the same command to carry on.".into())
-        );
+        let servers = &arguments.servers;
+        return Err(stop.with_hint(if servers.server.is_empty() {
+            "Finished work is kept. Run the same command to carry on.".to_owned()
+        } else {
+            let (folder, flags) = (output::short_path(&folder), servers.flags());
+            format!("The jobs go on. Run the same command to collect them, or stop them all: tercet cancel {folder}{flags}")
+        }));
     }
     announce(&rows, &folder, arguments.running.detach, app.options.format)
+}
+
+/// The batch whose folder this is.
+pub fn name_in(folder: &Path) -> Option<String> {
+    let marker: Marker = serde_json::from_slice(&fs::read(folder.join(MARKER)).ok()?).ok()?;
+    Some(marker.batch)
 }
 
 fn marker_of(folder: &Path) -> Result<Marker, Failure> {
@@ -80,8 +90,7 @@ fn marker_of(folder: &Path) -> Result<Marker, Failure> {
     if is_empty || !folder.exists() {
         return Ok(Marker { batch: tercet_cluster::random_secret() });
     }
-    let marker = fs::read(folder.join(MARKER)).ok();
-    marker.and_then(|json| serde_json::from_slice(&json).ok()).ok_or_else(|| {
+    name_in(folder).map(|batch| Marker { batch }).ok_or_else(|| {
         Failure::usage(format!(
             "{} already exists and is not a batch's folder. Choose another with --out.",
             folder.display()
@@ -136,7 +145,7 @@ fn entries(rows: Vec<Row>, batch: &str, folder: &Path, only_english: bool) -> Ve
         let order = order.filter(|order| {
             row.job = Some(order.id());
             let report = published_report(&order.out, &order.id());
-            let done = report.filter(|report| report.state() == JobState::Done);
+            let done = report.filter(|report| report.outline().tasks_failed == 0);
             done.inspect(|report| record(&mut row, order, report)).is_none()
         });
         Entry { row, order }
@@ -224,14 +233,15 @@ fn as_line(row: &BatchRow) -> String {
     let (result, detail) = match (&row.error, &row.outline) {
         (Some(error), _) => ("error".to_owned(), one_line(error)),
         (None, Some(outline)) => {
-            (outline.conclusion.name().replace('_', " "), shorten(&outline.answer, 100))
+            let mark = if outline.tasks_failed > 0 { "*" } else { "" };
+            (outline.conclusion.name().replace('_', " ") + mark, shorten(&outline.answer, 100))
         }
         (None, None) => (
             row.state.map(|state| state.to_string()).unwrap_or_default(),
             row.job.as_ref().map(|job| format!("job {job}")).unwrap_or_default(),
         ),
     };
-    format!("{:12}  {result:13}  {detail}", shorten(&row.id, 12))
+    format!("{:12}  {result:14}  {detail}", shorten(&row.id, 12))
 }
 
 fn announce(
@@ -256,18 +266,25 @@ fn announce(
     match format {
         Format::Json => output::result(format, &rows, String::new)?,
         Format::Jsonl => {
-            rows.iter().try_for_each(|row| output::result(format, row, String::new))?
+            rows.iter().try_for_each(|row| output::result(format, row, String::new))?;
         }
         Format::Summary => output::print(&total),
         Format::Text => {
             let lines: Vec<_> = rows.iter().map(as_line).collect();
             output::print(&format!(
-                "{:12}  {:13}  ANSWER\n{}\n\n{total}",
+                "{:12}  {:14}  ANSWER\n{}\n\n{total}",
                 "ID",
                 "RESULT",
                 lines.join("\n")
             ));
         }
+    }
+    let flawed = rows.iter().flat_map(|row| &row.outline).filter(|it| it.tasks_failed > 0).count();
+    if flawed > 0 {
+        output::note(&format!(
+            "* In {}, some tasks failed or met a cap. Run the batch again to retry them.",
+            counted(flawed, "job")
+        ));
     }
     if detached {
         output::note(

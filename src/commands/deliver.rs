@@ -16,8 +16,6 @@ const NAME_CHARS: usize = 48;
 pub struct Finished {
     pub id: JobId,
     pub bundle: Bundle,
-    /// Whether resuming it would try something again.
-    pub has_failed_tasks: bool,
 }
 
 /// A folder's name from any text: letters and digits, joined by hyphens.
@@ -83,7 +81,8 @@ impl Finished {
         servers: &Servers,
         format: Format,
     ) -> Result<Exit, Failure> {
-        let Outline { conclusion, claims, supported, disputed, .. } = report.outline();
+        let Outline { conclusion, claims, supported, disputed, tasks_failed, .. } =
+            report.outline();
         let mut value = serde_json::to_value(report)?;
         value["id"] = self.id.as_str().into();
         value["out"] = out.display().to_string().into();
@@ -98,7 +97,7 @@ impl Finished {
                 "{id} {conclusion}: {claims}, {supported} supported, {disputed} disputed; {folder}"
             )
         })?;
-        if self.has_failed_tasks {
+        if tasks_failed > 0 {
             output::note(&format!(
                 "Some tasks failed or met a cap, as the report says. To try them again, with higher caps if need be: {}",
                 servers.resume_command(&self.id)

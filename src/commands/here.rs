@@ -25,6 +25,8 @@ use crate::signals;
 
 /// The name of the worker within a coordinator's own process.
 const OWN_WORKER: &str = "local";
+/// Enough for a child to send its last spans.
+const EXIT_PATIENCE: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy)]
 enum Stop {
@@ -50,11 +52,7 @@ pub async fn prepare(setup: &Setup, models: &Models, display: &Display) -> Resul
 }
 
 pub async fn finished(store: &Store, dossier: &Dossier) -> Result<Finished, Failure> {
-    Ok(Finished {
-        id: dossier.job.clone(),
-        bundle: tercet_server::bundle(store, dossier).await?,
-        has_failed_tasks: dossier.tasks.iter().any(|task| task.failure.is_some()),
-    })
+    Ok(Finished { id: dossier.job.clone(), bundle: tercet_server::bundle(store, dossier).await? })
 }
 
 /// A job's result, if running it again would add nothing.
@@ -168,7 +166,7 @@ impl Here {
 
     pub async fn close(self) {
         if let Some(children) = self.children {
-            children.dismiss().await;
+            children.dismiss(EXIT_PATIENCE).await;
         }
     }
 }

@@ -4,11 +4,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use tercet_method::text::{counted, one_line, shorten};
-use tercet_proto::JobState;
+use tercet_proto::{JobId, JobState};
 use tercet_server::{Client, JobView};
+use tercet_store::Store;
 
-use super::App;
 use super::remote::{self, refused};
+use super::{App, batch};
 use crate::cli::{Format, JobRef, Servers};
 use crate::exit::{Exit, Failure};
 use crate::{output, progress};
@@ -25,11 +26,15 @@ fn as_line(job: &JobView) -> String {
     format!("{id:12}  {:9}  {started}  {question}", job.state)
 }
 
-pub async fn list(app: &App, servers: &Servers) -> Result<Exit, Failure> {
-    let jobs = match app.client(servers)? {
+async fn all_jobs(app: &App, client: Option<&Client>) -> Result<Vec<JobView>, Failure> {
+    Ok(match client {
         Some(client) => client.jobs().await.map_err(refused)?,
         None => app.store().await?.jobs("").await?.into_iter().map(JobView::from).collect(),
-    };
+    })
+}
+
+pub async fn list(app: &App, servers: &Servers) -> Result<Exit, Failure> {
+    let jobs = all_jobs(app, app.client(servers)?.as_ref()).await?;
     let (jobs, format): (Vec<_>, _) =
         (jobs.into_iter().map(with_destination).collect(), app.options.format);
     match format {
@@ -111,14 +116,38 @@ pub fn announce_detached(job: JobView, servers: &Servers, format: Format) -> Res
     Ok(Exit::Done)
 }
 
+async fn cancel_batch(app: &App, servers: &Servers, batch: &str) -> Result<Exit, Failure> {
+    let (client, store) = (app.client(servers)?, app.store().await?);
+    let mut jobs = all_jobs(app, client.as_ref()).await?;
+    jobs.retain(|job| job.batch.as_deref() == Some(batch) && job.state.is_open());
+    // The newest first, so that none starts in the place of one that has just been cancelled.
+    for job in &mut jobs {
+        *job = match &client {
+            Some(client) => client.cancel(&job.id).await.map_err(refused)?,
+            None => cancel_in(&store, &job.id).await?,
+        };
+    }
+    output::result(app.options.format, &jobs, || {
+        format!("Cancelled {}. Running the batch again carries on.", counted(jobs.len(), "job"))
+    })?;
+    Ok(Exit::Done)
+}
+
+async fn cancel_in(store: &Store, job: &JobId) -> Result<JobView, Failure> {
+    store.cancel_job(job).await?;
+    Ok(store.job(job.as_str()).await?.into())
+}
+
 pub async fn cancel(app: &App, job: &JobRef) -> Result<Exit, Failure> {
+    if let Some(batch) = batch::name_in(Path::new(&job.id)) {
+        return cancel_batch(app, &job.servers, &batch).await;
+    }
     let (before, after) = if let Some(client) = app.client(&job.servers)? {
         let found = find_on(&client, job).await?;
         (found.state, client.cancel(&found.id).await.map_err(refused)?)
     } else {
         let (store, found) = app.find_job(&job.id).await?;
-        store.cancel_job(&found.spec.id).await?;
-        (found.state, store.job(found.spec.id.as_str()).await?.into())
+        (found.state, cancel_in(&store, &found.spec.id).await?)
     };
     let after = with_destination(after);
     output::result(app.options.format, &after, || {

@@ -86,9 +86,13 @@ impl App {
 }
 
 impl Servers {
+    /// As they would end a command.
+    fn flags(&self) -> String {
+        self.server.iter().flat_map(|url| [" --server ", url]).collect()
+    }
+
     /// The command that carries on with a job.
     fn resume_command(&self, job: &tercet_proto::JobId) -> String {
-        let flags = self.server.iter().flat_map(|url| [" --server ", url]);
-        format!("tercet resume {job}{}", flags.collect::<String>())
+        format!("tercet resume {job}{}", self.flags())
     }
 }

@@ -93,7 +93,7 @@ pub fn all_destinations() -> Vec<PathBuf> {
 
 pub async fn download(client: &Client, job: &JobView) -> Result<Finished, ClientError> {
     let bundle = client.dossier(&job.id).await?;
-    Ok(Finished { id: job.id.clone(), bundle, has_failed_tasks: job.progress.tasks_failed > 0 })
+    Ok(Finished { id: job.id.clone(), bundle })
 }
 
 /// Follows a job to its end. It waits for as long as no coordinator answers.

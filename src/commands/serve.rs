@@ -47,6 +47,9 @@ pub async fn serve(app: &App, arguments: &Serve) -> Result<Exit, Failure> {
     }
     let is_loopback = arguments.cluster_listen.is_none_or(|address| address.ip().is_loopback());
     let trust = settings.cluster.trust(Side::Coordinator, security, is_loopback)?;
+    if arguments.workers > 0 {
+        settings.cluster.trust(Side::Worker, security, true)?;
+    }
     let (stop, name, store) =
         (signals::interruption()?, telemetry::process_name(), app.store().await?);
 
@@ -77,7 +80,7 @@ pub async fn serve(app: &App, arguments: &Serve) -> Result<Exit, Failure> {
     let outage_patience = Duration::from_secs(settings.server.outage_patience_secs);
     let limits = Limits { outage_patience, ..settings.limits() };
     let term = Duration::from_secs(settings.cluster.lease_secs);
-    let candidate = Candidate { name, store, limits, term, listener, worker };
+    let candidate = Candidate { name, store, limits, setup: setup.clone(), term, listener, worker };
     // A service that is down now may be back by the first job, so this only warns.
     let warm_up = async {
         if slots + arguments.workers > 0
@@ -85,13 +88,23 @@ pub async fn serve(app: &App, arguments: &Serve) -> Result<Exit, Failure> {
         {
             tracing::warn!("{}", failure.message);
         }
-        std::future::pending().await
+        std::future::pending::<()>().await;
     };
-    let outcome = tokio::select! {
-        outcome = candidate.serve(stop) => outcome.map_err(Failure::from),
-        outcome = service.serve(api) => outcome.map_err(Failure::from),
-        never = warm_up => never,
+    // The children drain while their parent still leads, and so can take their results.
+    let drained = async {
+        stop.await;
+        let patience = Duration::from_secs(settings.cluster.drain_secs);
+        if let Ok(again) = signals::interruption() {
+            tokio::select! {
+                () = children.dismiss(patience) => {}
+                () = again => {}
+            }
+        }
     };
-    children.dismiss().await;
-    outcome.map(|()| Exit::Done)
+    tokio::select! {
+        outcome = candidate.serve(drained) => outcome?,
+        outcome = service.serve(api) => outcome?,
+        () = warm_up => {}
+    }
+    Ok(Exit::Done)
 }

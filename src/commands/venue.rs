@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use tercet_proto::{FailedSource, JobId, JobKind, JobSpec, ModelChoice, Progress, Setup};
+use tercet_proto::{FailedSource, JobId, JobKind, JobSpec, JobState, ModelChoice, Progress, Setup};
 use tercet_server::{Client, JobView, Submission};
 use tercet_sources::Listing;
 use tokio::sync::watch;
@@ -165,7 +165,7 @@ impl Venue<'_> {
         };
         let mut job = client.submit(&order.key, &submission).await.map_err(refused)?;
         remote::remember_destination(&order.id(), &order.out)?;
-        if !job.state.is_open() && job.state != tercet_proto::JobState::Done {
+        if !job.state.is_open() && (job.state != JobState::Done || job.progress.tasks_failed > 0) {
             job = client.resume(&job.id, submission.caps).await.map_err(refused)?;
         }
         Ok(Some(job))

@@ -14,8 +14,6 @@ use crate::exit::{Exit, Failure};
 use crate::{cli, signals, telemetry};
 
 const NAME_CHARS: usize = 80;
-/// How long a child takes to tell its parent that it is leaving, rather than lost.
-const FAREWELL: Duration = Duration::from_secs(1);
 
 fn is_loopback(address: &str) -> bool {
     let host = address.rsplit_once(':').unwrap_or_default().0.trim_matches(['[', ']']);
@@ -50,7 +48,12 @@ pub async fn work(app: &App, arguments: &cli::Worker) -> Result<Exit, Failure> {
     };
     let dismissed = async {
         let _ = tokio::io::copy(&mut tokio::io::stdin(), &mut tokio::io::sink()).await;
-        let _ = tokio::time::timeout(FAREWELL, worker.drain()).await;
+        // Without its parent, a child has nobody to deliver to.
+        let mut is_joined = joined.subscribe();
+        tokio::select! {
+            () = worker.drain() => {}
+            _ = is_joined.wait_for(|is_joined| !is_joined) => {}
+        }
     };
     tokio::select! {
         ending = drained => ending,

@@ -23,6 +23,8 @@ pub struct JobRecord {
 pub struct OpenJob {
     pub id: JobId,
     pub batch: Option<String>,
+    /// Higher is more urgent.
+    pub priority: i64,
 }
 
 /// Held by the process that runs a job. The system lets go of it when that process dies.
@@ -97,13 +99,16 @@ impl Store {
 
     /// The cluster's unfinished jobs: the most urgent first, and then the oldest.
     pub async fn open_jobs(&self) -> Result<Vec<OpenJob>, StoreError> {
-        let rows: Vec<(String, Option<String>)> = sqlx::query_as(
-            "SELECT id, batch FROM jobs WHERE state IN ('queued', 'running') AND served = 1
+        let rows: Vec<(String, Option<String>, i64)> = sqlx::query_as(
+            "SELECT id, batch, priority FROM jobs WHERE state IN ('queued', 'running') AND served = 1
              ORDER BY priority DESC, state DESC, created_at, id",
         )
         .fetch_all(&self.pool)
         .await?;
-        Ok(rows.into_iter().map(|(id, batch)| OpenJob { id: JobId(id), batch }).collect())
+        Ok(rows
+            .into_iter()
+            .map(|(id, batch, priority)| OpenJob { id: JobId(id), batch, priority })
+            .collect())
     }
 
     /// How many of the cluster's jobs are in each state.

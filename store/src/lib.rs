@@ -27,10 +27,12 @@ pub enum StoreError {
     #[error("cannot open the job store in {}: {cause}. Set TERCET_HOME to a folder that you can write to.", home.display())]
     Open { home: PathBuf, cause: String },
     #[error(
-        "cannot open the job store at {place}: {cause}. Check that the database exists and is running, and the address in --store."
+        "cannot open the job store at {place}: {cause}. Check the address in --store, and that the database is running, is in UTF8 and belongs to that user."
     )]
     Connect { place: String, cause: String },
-    #[error("--store needs an address such as postgres://USER@HOST/DATABASE, or sqlite:PATH")]
+    #[error(
+        "--store needs an address such as postgres://USER:PASSWORD@HOST/DATABASE, or sqlite:PATH. In a password, write / as %2F, # as %23 and ? as %3F."
+    )]
     BadAddress,
     #[error(
         "the job store in {0} was written by a later version of Tercet. Upgrade, or use another store."
@@ -57,7 +59,22 @@ pub enum StoreError {
 impl StoreError {
     /// Whether the database is out of reach, so that the same request may work later.
     pub fn is_outage(&self) -> bool {
-        matches!(self, Self::Database(_) | Self::Connect { .. })
+        // Lost connections, refused logins, deadlocks, a full disk, a shutdown, a read-only replica.
+        const POSTGRES_CLASSES: [&str; 8] = ["08", "25", "28", "3D", "40", "53", "55", "57"];
+        // Busy, locked, an I/O error, a full disk.
+        const SQLITE_CODES: [u32; 4] = [5, 6, 10, 13];
+        let Self::Database(error) = self else { return matches!(self, Self::Connect { .. }) };
+        match error {
+            sqlx::Error::Database(error) => error.code().is_some_and(|code| match code.len() {
+                5 => POSTGRES_CLASSES.iter().any(|class| code.starts_with(class)),
+                _ => code.parse().is_ok_and(|code: u32| SQLITE_CODES.contains(&(code & 0xff))),
+            }),
+            sqlx::Error::Io(_)
+            | sqlx::Error::Tls(_)
+            | sqlx::Error::Protocol(_)
+            | sqlx::Error::PoolTimedOut => true,
+            _ => false,
+        }
     }
 }
 

@@ -16,7 +16,8 @@ const MIGRATIONS: &[&str] = &[include_str!("../migrations/0001_initial.sql")];
 const SQLITE_WORDS: [(&str, &str); 3] =
     [("BYTEA", "BLOB"), ("DOUBLE PRECISION", "REAL"), ("COLLATE \"C\"", "")];
 const SQLITE_SETUP: &str = "PRAGMA busy_timeout = 60000; PRAGMA journal_mode = WAL";
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Shorter than a client's patience, so that it hears why a request failed.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(6);
 
 impl Store {
     /// Opens the database at `url`, or else the SQLite file in `home`.
@@ -70,11 +71,23 @@ impl Store {
         let port = parsed.port().map(|port| format!(":{port}")).unwrap_or_default();
         let place = format!("{}{port}{}", parsed.host_str().unwrap_or_default(), parsed.path());
         let failed = |cause: String| StoreError::Connect { place: place.clone(), cause };
-        let first = tokio::time::timeout(CONNECT_TIMEOUT, AnyConnection::connect(url))
+        let mut first = tokio::time::timeout(CONNECT_TIMEOUT, AnyConnection::connect(url))
             .await
             .map_err(|_| failed("it did not answer".to_owned()))?
             .map_err(|error| failed(error.to_string()))?;
-        migrate(first, Backend::Postgres, &place).await?;
+        let setting = sqlx::query_scalar("SELECT current_setting('server_encoding')");
+        let encoding: String = setting.fetch_one(&mut first).await?;
+        if !matches!(encoding.as_str(), "UTF8" | "SQL_ASCII") {
+            return Err(failed(format!(
+                "its encoding is {encoding}, which cannot hold every text"
+            )));
+        }
+        migrate(first, Backend::Postgres, &place).await.map_err(|error| match error {
+            StoreError::Database(sqlx::Error::Database(error)) => {
+                failed(error.message().to_owned())
+            }
+            other => other,
+        })?;
         let options = AnyPoolOptions::new().max_connections(16).acquire_timeout(CONNECT_TIMEOUT);
         Ok(Self {
             pool: options.connect_lazy(url)?,

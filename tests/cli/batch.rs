@@ -63,6 +63,18 @@ fn running_it_again_skips_what_is_done_wherever_its_row_has_moved() {
 }
 
 #[test]
+fn a_row_with_a_failed_task_is_marked_and_tried_again() {
+    let (sandbox, model) = (Sandbox::new(), Provider::honest());
+    sandbox.write("questions.txt", OPENING);
+    let mut troubled = batch(&sandbox, "questions.txt", &model);
+    assert_has(
+        &troubled.env("TERCET_FAILPOINTS", "evaluate=panic-always").exits(0).stdout,
+        "answered*",
+    );
+    assert_eq!(rows(&mut batch(&sandbox, "questions.txt", &model), 0)[0]["tasks_failed"], 0);
+}
+
+#[test]
 fn an_interrupted_batch_carries_on_where_it_stopped() {
     let (sandbox, model) = (Sandbox::new(), Provider::honest());
     sandbox.write("questions.txt", OPENING);

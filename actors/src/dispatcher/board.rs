@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use ractor::RpcReplyPort;
@@ -22,7 +23,8 @@ const NO_WORKER: &str = "no worker is connected";
 struct Lease {
     task: Box<Pending>,
     session: SessionId,
-    began: Instant,
+    /// How long it has been held, less its waits for permits.
+    worked: Duration,
 }
 
 /// A task that a worker brought along, which no job here has asked for yet.
@@ -57,6 +59,7 @@ pub struct Board {
     counts: ClusterStatus,
     task_deadline: Duration,
     opened: Instant,
+    last_tick: Instant,
 }
 
 impl Board {
@@ -72,6 +75,7 @@ impl Board {
             counts: ClusterStatus::default(),
             task_deadline,
             opened: Instant::now(),
+            last_tick: Instant::now(),
         }
     }
 
@@ -103,7 +107,7 @@ impl Board {
         }
         task.passed_over = None;
         task.request.job.stop_waiting_for(NO_WORKER);
-        self.leases.insert(ticket, Lease { task, session, began: Instant::now() });
+        self.leases.insert(ticket, Lease { task, session, worked: Duration::ZERO });
     }
 
     /// Ends a lease, after which no result for its ticket counts.
@@ -123,8 +127,21 @@ impl Board {
         self.ended.push(Ended { task, completion, worker, holder: None });
     }
 
+    /// Once every worker has failed at a task, a new round begins.
+    fn note_failure(&self, task: &mut Pending, session: SessionId) {
+        let Some(instance) = self.crew.get(&session).map(|worker| worker.instance) else { return };
+        let mut others = self.crew.values().filter(|other| other.instance != instance);
+        if others
+            .all(|other| !other.can_serve(task.job()) || task.failed_on.contains(&other.instance))
+        {
+            task.failed_on.clear();
+        }
+        task.failed_on.push(instance);
+    }
+
     fn revoke(&mut self, ticket: Ticket, error: TaskError) {
-        let Some(Lease { task, session, .. }) = self.end_lease(ticket) else { return };
+        let Some(Lease { mut task, session, .. }) = self.end_lease(ticket) else { return };
+        self.note_failure(&mut task, session);
         self.send(session, ToWorker::Release(ticket));
         let worker = self.crew.get(&session).map(|worker| worker.status.name.clone());
         self.counts.tasks_failed += 1;
@@ -243,11 +260,14 @@ impl Board {
             return self.drop_orphans(|orphan| failed && orphan.held.ticket == ticket);
         }
         let is_live = self.leases.get(&ticket).is_some_and(|lease| lease.session == session);
-        let Some(Lease { task, .. }) = is_live.then(|| self.end_lease(ticket)).flatten() else {
+        let Some(Lease { mut task, .. }) = is_live.then(|| self.end_lease(ticket)).flatten() else {
             self.counts.stale_results += 1;
             return self.send(session, ToWorker::Release(ticket));
         };
         self.count(&completion);
+        if completion.result.is_err() {
+            self.note_failure(&mut task, session);
+        }
         let Some(worker) = self.crew.get_mut(&session) else { return };
         worker.status.tasks_done += u64::from(completion.result.is_ok());
         let (name, holder) = (worker.status.name.clone(), worker.link.outgoing.clone());
@@ -285,12 +305,18 @@ impl Board {
     }
 
     pub fn tick(&mut self) {
+        let passed = std::mem::replace(&mut self.last_tick, Instant::now()).elapsed();
+        for lease in self.leases.values_mut() {
+            if lease.task.request.permits_awaited.load(Ordering::Relaxed) == 0 {
+                lease.worked += passed;
+            }
+        }
         let late = |task: &Pending| out_of_time(&task.request.job.run, task.request.brief.role());
         let deadline = self.task_deadline;
         let overdue = |lease: &Lease| {
             let why = || format!("it did not finish within {} s", deadline.as_secs());
             late(&lease.task)
-                .or_else(|| (lease.began.elapsed() >= deadline).then(|| TaskError::Failed(why())))
+                .or_else(|| (lease.worked >= deadline).then(|| TaskError::Failed(why())))
         };
         let leases = self.leases.iter();
         let overdue: Vec<_> =
@@ -303,7 +329,9 @@ impl Board {
         let mut again: Vec<_> =
             self.schedule.queue.extract_if(.., |task| late(task).is_some()).collect();
         again.append(&mut self.awaited);
-        again.into_iter().for_each(|task| self.enqueue(task));
+        for task in again {
+            self.enqueue(task);
+        }
 
         for task in &self.schedule.queue {
             if self.crew.values().all(|worker| worker.status.draining) {

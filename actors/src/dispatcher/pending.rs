@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::time::{Duration, Instant};
 
 use ractor::RpcReplyPort;
@@ -27,12 +28,16 @@ pub struct TaskRequest {
     pub brief_hash: Digest,
     /// The task's name in the journal.
     pub key: String,
+    /// While it waits for a permit, its deadline does not draw nearer.
+    pub permits_awaited: AtomicUsize,
 }
 
 pub struct Pending {
     pub request: Arc<TaskRequest>,
     /// How many workers were lost while they held it. A loss uses no attempt.
     pub losses: u32,
+    /// The workers on which it has gone wrong. The fault may be theirs, so others go first.
+    pub failed_on: Vec<u64>,
     /// Since when a free slot has gone without it.
     pub passed_over: Option<Instant>,
     reply: RpcReplyPort<Result<JournalEntry, Halt>>,
@@ -54,6 +59,7 @@ impl Pending {
             request,
             reply,
             losses: 0,
+            failed_on: Vec::new(),
             passed_over: None,
             attempt: 1,
             usage: Usage::default(),
@@ -125,7 +131,7 @@ impl Pending {
         self.usage += completion.usage;
         let capped = matches!(completion.result, Err(TaskError::Capped(_)));
         let result = match completion.result {
-            Ok(output) => match quotes_stand(&output, &store).await {
+            Ok(output) => match self.persist(|| quotes_stand(&output, &store)).await {
                 Ok(true) => Ok(output),
                 Ok(false) | Err(StoreError::NoSnapshot(_)) => {
                     Err("it returned a quote that is not in its source".to_owned())
@@ -134,6 +140,9 @@ impl Pending {
             },
             Err(TaskError::Failed(why) | TaskError::Capped(why)) => Err(why),
             Err(TaskError::Blocked(why)) => return self.answer(Err(Halt::Paused(why))),
+            Err(TaskError::Outage(why)) if self.request.job.run.spec.is_served() => {
+                return self.wait_out(format!("{why} (seen by worker {worker})"), patience).await;
+            }
             Err(TaskError::Outage(why)) => return self.wait_out(why, patience).await,
         };
         self.outage_began = None;
@@ -146,8 +155,28 @@ impl Pending {
             }
         }
         let entry = self.entry(result, completion.trail, worker, capped);
-        let committed = store.commit(&self.request.job.run, &self.request.key, entry).await;
+        let TaskRequest { job, key, .. } = &*self.request;
+        let committed = self.persist(|| store.commit(&job.run, key, entry.clone())).await;
         self.answer(committed.map_err(Halt::from))
+    }
+
+    /// A cluster waits for its store, rather than lose a result that has been paid for.
+    async fn persist<T, F>(&self, request: impl Fn() -> F) -> Result<T, StoreError>
+    where
+        F: Future<Output = Result<T, StoreError>>,
+    {
+        let job = &self.request.job;
+        loop {
+            match request().await {
+                Err(error)
+                    if error.is_outage() && job.run.spec.is_served() && !self.is_abandoned() =>
+                {
+                    job.wait_for(&error.to_string());
+                }
+                outcome => return outcome,
+            }
+            tokio::time::sleep(SHORTEST_WAIT).await;
+        }
     }
 
     async fn wait_out(mut self: Box<Self>, why: String, patience: Duration) -> Option<Box<Self>> {

@@ -71,12 +71,15 @@ impl Schedule {
         }
 
         let suits = |task: &Pending, worker: &Member| {
-            let is_fresh =
-                |other: &Member| other.can_serve(task.job()) && !self.has_sibling_on(task, other);
+            let able = || crew.values().filter(|other| other.can_serve(task.job()));
+            let is_untried = |other: &Member| !task.failed_on.contains(&other.instance);
+            let is_fit = |other: &Member| is_untried(other) || !able().any(is_untried);
+            let is_fresh = |other: &Member| is_fit(other) && !self.has_sibling_on(task, other);
             let is_impatient = task.passed_over.is_some_and(|at| at.elapsed() >= SPREAD_PATIENCE);
             !task.is_suspect()
                 && worker.can_serve(task.job())
-                && (is_fresh(worker) || is_impatient || !crew.values().any(is_fresh))
+                && is_fit(worker)
+                && (is_fresh(worker) || is_impatient || !able().any(is_fresh))
         };
         let Some(position) = self.best(|task| free.iter().any(|(_, worker)| suits(task, worker)))
         else {

@@ -34,7 +34,8 @@ pub struct Purse {
 
 struct Account {
     charged: Charge,
-    calls_in_flight: usize,
+    /// The part of the charge that stands for calls in flight.
+    tokens_in_flight: u64,
 }
 
 /// A charge for a call that has not ended. It must be settled.
@@ -56,7 +57,7 @@ impl Purse {
             charged.tokens = charged.tokens.max(spent.total());
             charged.usd = charged.usd.max(spent.cost(prices));
         }
-        let account = Mutex::new(Account { charged, calls_in_flight: 0 });
+        let account = Mutex::new(Account { charged, tokens_in_flight: 0 });
         Ok(Self { caps, prices, account, settled: Notify::new() })
     }
 
@@ -91,7 +92,9 @@ impl Purse {
             let settled = self.settled.notified();
             let mut account = self.account.lock().await;
             let (room, cap) = self.room(account.charged, at_most.input, role);
-            if room < at_most.output as f64 && account.calls_in_flight > 0 {
+            // As much stays free as is in flight, so that losing those calls does not end the job.
+            let in_flight = account.tokens_in_flight;
+            if in_flight > 0 && room < at_most.output.saturating_add(in_flight) as f64 {
                 drop(account);
                 settled.await;
                 continue;
@@ -105,9 +108,18 @@ impl Purse {
                 .charge(run, charged)
                 .await
                 .map_err(|error| TaskError::Outage(error.to_string()))?;
-            *account = Account { charged, calls_in_flight: account.calls_in_flight + 1 };
+            *account = Account { charged, tokens_in_flight: in_flight + tokens.total() };
             return Ok(Reservation { purse: Some(self), tokens });
         }
+    }
+
+    /// Replaces what a call was charged with what it spent.
+    pub async fn refund(&self, deposit: Tokens, spent: Tokens, run: &Run, store: &Store) {
+        let mut account = self.account.lock().await;
+        account.charged = self.adjusted(account.charged, deposit, spent);
+        // If this write fails, the higher charge stands until the next one.
+        let _ = store.charge(run, account.charged).await;
+        self.settled.notify_waiters();
     }
 
     fn adjusted(&self, charged: Charge, back: Tokens, due: Tokens) -> Charge {
@@ -119,16 +131,17 @@ impl Purse {
 }
 
 impl Reservation<'_> {
-    /// Replaces the charge with what was spent. If nobody knows that, the charge stands.
+    pub fn is_charged(&self) -> bool {
+        self.purse.is_some()
+    }
+
+    /// If nobody knows what was spent, the charge stands.
     pub async fn settle(self, spent: Option<Tokens>, run: &Run, store: &Store) {
         let Some(purse) = self.purse else { return };
-        let mut account = purse.account.lock().await;
-        account.calls_in_flight -= 1;
         if let Some(spent) = spent {
-            account.charged = purse.adjusted(account.charged, self.tokens, spent);
-            // If this write fails, the higher charge stands until the next one.
-            let _ = store.charge(run, account.charged).await;
+            purse.refund(self.tokens, spent, run, store).await;
         }
+        purse.account.lock().await.tokens_in_flight -= self.tokens.total();
         purse.settled.notify_waiters();
     }
 }

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use async_trait::async_trait;
 use tercet_models::{Gate, Permit};
 use tercet_proto::{
-    Call, LibraryReply, LibraryRequest, Provider, Reply, Request, TaskError, Ticket, ToCoordinator,
+    Call, Deposit, LibraryReply, LibraryRequest, Provider, Receipt, Reply, Request, TaskError,
+    Ticket, ToCoordinator,
 };
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
@@ -28,6 +29,8 @@ pub struct Uplink {
 struct State {
     line: Option<UnboundedSender<ToCoordinator>>,
     unanswered: BTreeMap<u64, (Request, oneshot::Sender<Answer>)>,
+    /// Each is sent once at most, or its deposit could be given back twice.
+    unsent_receipts: Vec<ToCoordinator>,
 }
 
 impl State {
@@ -49,6 +52,11 @@ impl Uplink {
     pub fn attach(&self, line: Option<UnboundedSender<ToCoordinator>>) {
         let mut state = locked(&self.state);
         state.line = line;
+        if state.line.is_some() {
+            for receipt in std::mem::take(&mut state.unsent_receipts) {
+                state.send(receipt);
+            }
+        }
         for (number, (request, _)) in &state.unanswered {
             state.send(ToCoordinator::Ask(*number, Box::new(request.clone())));
         }
@@ -57,6 +65,15 @@ impl Uplink {
     /// Lost when there is no connection.
     pub fn send(&self, message: ToCoordinator) {
         locked(&self.state).send(message);
+    }
+
+    fn hand_in(&self, number: u64, receipt: Receipt, deposit: Option<Deposit>) {
+        let (mut state, message) =
+            (locked(&self.state), ToCoordinator::Receipt(number, receipt, deposit));
+        match state.line {
+            Some(_) => state.send(message),
+            None => state.unsent_receipts.push(message),
+        }
     }
 
     pub fn answer(&self, number: u64, answer: Answer) {
@@ -90,7 +107,7 @@ impl Library for Uplink {
     async fn call(&self, request: LibraryRequest) -> Result<LibraryReply, TaskError> {
         match self.ask(self.number(), Request::Library(Box::new(request))).await? {
             Reply::Library(reply) => Ok(*reply),
-            Reply::Permit(_) => Err(unexpected_reply()),
+            Reply::Permit(..) => Err(unexpected_reply()),
         }
     }
 }
@@ -109,11 +126,16 @@ impl Gate for TaskGate {
             return Ok(Permit::new(0, drop));
         }
         let (uplink, number) = (self.uplink.clone(), self.uplink.number());
+        let paid = Arc::<OnceLock<Deposit>>::default();
+        let deposit = paid.clone();
         // Made first, so that a task which is stopped while it waits still hands in a receipt.
         let mut permit =
-            Permit::new(0, move |receipt| uplink.send(ToCoordinator::Receipt(number, receipt)));
+            Permit::new(0, move |receipt| uplink.hand_in(number, receipt, deposit.get().copied()));
         match self.uplink.ask(number, Request::Permit(self.ticket, call)).await? {
-            Reply::Permit(output_tokens) => permit.output_tokens = output_tokens,
+            Reply::Permit(output_tokens, deposit) => {
+                permit.output_tokens = output_tokens;
+                let _ = deposit.map(|deposit| paid.set(deposit));
+            }
             Reply::Library(_) => return Err(unexpected_reply()),
         }
         Ok(permit)

@@ -1,6 +1,6 @@
 //! The OpenAI Chat Completions protocol.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use reqwest::{Client, RequestBuilder, StatusCode, redirect};
@@ -38,6 +38,9 @@ pub struct Endpoint {
     key: Option<String>,
     /// The strictest reply format that the server has not refused.
     format: AtomicUsize,
+    /// Whether the last call broke off. Such a call counts in full against a cap, so the next one
+    /// waits until a free request is answered.
+    broke_off: AtomicBool,
 }
 
 pub struct Completion {
@@ -79,6 +82,7 @@ impl Endpoint {
                 .map(|key| key.trim().to_owned())
                 .filter(|key| !key.is_empty()),
             format: AtomicUsize::new(0),
+            broke_off: AtomicBool::new(false),
             model,
         })
     }
@@ -111,8 +115,16 @@ impl Endpoint {
         if error.is_timeout() && !error.is_connect() {
             ModelError::TimedOut(self.model.timeout_secs)
         } else {
-            ModelError::Unreachable { url: self.model.url.clone(), cause: root_cause(error) }
+            self.unreachable(error)
         }
+    }
+
+    fn unreachable(&self, error: &reqwest::Error) -> ModelError {
+        ModelError::Unreachable { url: self.model.url.clone(), cause: root_cause(error) }
+    }
+
+    async fn list_models(&self) -> reqwest::Result<(StatusCode, Option<u64>, String)> {
+        self.send(self.client.get(self.url("models")).timeout(CONNECT_TIMEOUT)).await
     }
 
     /// Costs nothing. Not every server lists its models, so any answer but a refusal will do.
@@ -122,8 +134,7 @@ impl Endpoint {
                 "OpenAI needs a key. Set {KEY_VARIABLE}, or name another server with --model-url."
             )));
         }
-        let listing = self.send(self.client.get(self.url("models")).timeout(CONNECT_TIMEOUT)).await;
-        match listing.map_err(|error| self.broken(&error)) {
+        match self.list_models().await.map_err(|error| self.broken(&error)) {
             Ok((StatusCode::UNAUTHORIZED, _, body)) => Err(self.classify(401, &body)),
             Ok(_) | Err(ModelError::TimedOut(_)) => Ok(()),
             Err(error) => Err(error),
@@ -158,6 +169,10 @@ impl Endpoint {
                 + TEMPLATE_TOKENS,
             output: self.model.max_output_tokens as u64,
         };
+        if self.broke_off.load(Ordering::Relaxed) {
+            self.list_models().await.map_err(|error| self.unreachable(&error))?;
+            self.broke_off.store(false, Ordering::Relaxed);
+        }
         let mut retries = 0;
         loop {
             let permit = meter.permit(Provider::Chat(self.model.url.clone()), at_most).await;
@@ -222,6 +237,8 @@ impl Endpoint {
         let (status, wait, body) = self.send(post).await.map_err(|error| {
             if error.is_connect() {
                 permit.receipt = Receipt::NOTHING_SPENT;
+            } else if !error.is_timeout() {
+                self.broke_off.store(true, Ordering::Relaxed);
             }
             self.broken(&error)
         })?;

@@ -8,7 +8,9 @@ use super::{ReadError, decode_text, jsonl};
 
 const MAX_BYTES: u64 = 16 * 1024 * 1024;
 const MAX_ROWS: usize = 10_000;
-const DELIMITERS: [u8; 3] = [b',', b';', b'\t'];
+const DELIMITERS: [char; 3] = [',', ';', '\t'];
+const NO_DELIMITER: char = '\u{1f}';
+const TITLE_ROWS: usize = 5;
 
 #[derive(Debug, thiserror::Error)]
 pub enum RowsError {
@@ -52,13 +54,16 @@ fn parse(source: &str, kind: &str, column: &str) -> Result<Vec<Row>, RowsError> 
     if matches!(kind, "jsonl" | "ndjson" | "json") || start.starts_with('{') {
         return Ok(jsonl::values(source).into_iter().map(|row| from_json(row, column)).collect());
     }
-    // Spreadsheets may announce their delimiter on a line of its own.
-    let table = source.strip_prefix("sep=").and_then(|rest| rest.split_once('\n'));
-    let table = table.map_or(source, |(_, table)| table);
-    if let Some(rows) = DELIMITERS.iter().find_map(|mark| from_table(table, *mark, column)) {
-        return rows;
+    let is_table = matches!(kind, "csv" | "tsv");
+    // Above its header, a spreadsheet may have a title, or a line that announces the delimiter.
+    let header_within = if is_table { TITLE_ROWS + 1 } else { 1 };
+    let read = |delimiter| Table::read(source, delimiter, column, header_within);
+    // With one column, a comma is part of the text.
+    let table = DELIMITERS.into_iter().filter_map(read).find(|table| table.width > 1);
+    if let Some(table) = table.or_else(|| read(NO_DELIMITER)) {
+        return table.rows(column);
     }
-    if matches!(kind, "csv" | "tsv") {
+    if is_table {
         return Err(RowsError::NoColumn(column.to_owned()));
     }
     let lines = (1..).zip(source.lines()).filter(|(_, line)| !line.trim().is_empty());
@@ -83,37 +88,60 @@ fn from_json((place, value): (String, Result<Value, String>), column: &str) -> R
     }
 }
 
-/// `None` if, split at `delimiter`, the first row does not name the column.
-fn from_table(source: &str, delimiter: u8, column: &str) -> Option<Result<Vec<Row>, RowsError>> {
-    // An open quotation mark would swallow the rows after it, and this last one with them.
-    const END: &str = "\u{0}";
-    let source = format!("{source}\n{END}");
-    let mut reader = csv::ReaderBuilder::new();
-    reader.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
-    let mut records: Vec<_> = reader.from_reader(source.as_bytes()).records().flatten().collect();
-    records.retain(|record| record.iter().any(|cell| !cell.is_empty()));
-    let (header, records) = records.split_first()?;
-    let named = |name: &str| {
-        header.iter().position(|cell| cell.trim_matches('"').eq_ignore_ascii_case(name))
-    };
-    let (wanted, id) = (named(column)?, named("id"));
-    let place = |record: &csv::StringRecord| {
-        format!("line {}", record.position().map_or(0, csv::Position::line))
-    };
-    let (last, records) = records.split_last()?;
-    if last.get(0) != Some(END) {
-        return Some(Err(RowsError::OpenQuote(place(last))));
-    }
-    let row = |record: &csv::StringRecord| {
-        let cell = |position| record.get(position).filter(|cell| !cell.is_empty());
-        let text = if record.iter().skip(header.len()).any(|cell| !cell.is_empty()) {
-            Err(format!("it has more cells than the header; put the {column} in quotation marks"))
-        } else {
-            cell(wanted).map(str::to_owned).ok_or(format!("its {column} is empty"))
+struct Table {
+    source: String,
+    /// Those below the header.
+    records: Vec<csv::StringRecord>,
+    width: usize,
+    wanted: usize,
+    id: Option<usize>,
+}
+
+impl Table {
+    /// `None` if, split at `delimiter`, none of the first rows names the column.
+    fn read(source: &str, delimiter: char, column: &str, header_within: usize) -> Option<Self> {
+        // People type a space between a delimiter and the quotation mark that opens a cell.
+        let spaced = regex::Regex::new(&format!("({delimiter}) +(\"[^\"])")).ok()?;
+        let source = spaced.replace_all(source, "$1$2").into_owned();
+        let mut reader = csv::ReaderBuilder::new();
+        reader.delimiter(delimiter as u8).has_headers(false).flexible(true);
+        let records = reader.from_reader(source.as_bytes()).into_records().flatten();
+        let mut records =
+            records.filter(|record| record.iter().any(|cell| !cell.trim().is_empty()));
+        let named = |header: &csv::StringRecord, name: &str| {
+            header.iter().position(|cell| cell.trim().eq_ignore_ascii_case(name))
         };
-        Row { place: place(record), id: id.and_then(cell).map(str::to_owned), text }
-    };
-    Some(Ok(records.iter().map(row).collect()))
+        let mut first = records.by_ref().take(header_within);
+        let (wanted, header) = first.find_map(|header| Some((named(&header, column)?, header)))?;
+        let records = records.collect();
+        Some(Self { source, records, width: header.len(), wanted, id: named(&header, "id") })
+    }
+
+    fn rows(&self, column: &str) -> Result<Vec<Row>, RowsError> {
+        let row = |record: &csv::StringRecord| {
+            let start = record.position().cloned().unwrap_or_else(csv::Position::new);
+            let rest = self.source.get(start.byte() as usize..).unwrap_or_default();
+            let blank_lines = rest.bytes().take_while(|byte| *byte == b'\n').count();
+            let place = format!("line {}", start.line() as usize + blank_lines);
+            // A stray quotation mark swallows the rows after it, and leaves a cell that is not closed.
+            let is_closed =
+                |cell: &str| rest.contains(&format!("\"{}\"", cell.replace('"', "\"\"")));
+            if record.iter().any(|cell| cell.trim_end().contains('\n') && !is_closed(cell)) {
+                return Err(RowsError::OpenQuote(place));
+            }
+            let cell =
+                |position| record.get(position).map(str::trim).filter(|cell| !cell.is_empty());
+            let text = if (self.width..record.len()).any(|position| cell(position).is_some()) {
+                Err(format!(
+                    "it has more cells than the header; put the {column} in quotation marks"
+                ))
+            } else {
+                cell(self.wanted).map(str::to_owned).ok_or(format!("its {column} is empty"))
+            };
+            Ok(Row { place, id: self.id.and_then(cell).map(str::to_owned), text })
+        };
+        self.records.iter().map(row).collect()
+    }
 }
 
 #[cfg(test)]
@@ -132,11 +160,15 @@ mod tests {
             ("[\n {\"id\": \"7\",\n \"Question\": \"Why, and when?\"}\n]", "txt"),
             ("id,question\n7,\"Why, and when?\"\n,\n", "csv"),
             ("sep=;\nQuestion; ID\nWhy, and when?;7", "csv"),
+            ("Night run,\n\nid, question\n7, \"Why, and when?\"", "csv"),
             ("id\tquestion\n7\tWhy, and when?\n", "txt"),
         ] {
             assert_eq!(read(source, kind), expected, "{source}");
         }
-        assert_eq!(read("\nWhy, and when?\n\n", "txt"), [(None, expected[0].1.clone())]);
+        for (source, kind) in [("\nWhy, and when?\n\n", "txt"), ("question\nWhy, and when?", "csv")]
+        {
+            assert_eq!(read(source, kind), [(None, expected[0].1.clone())]);
+        }
     }
 
     #[test]
@@ -153,7 +185,10 @@ mod tests {
     #[test]
     fn a_table_that_cannot_be_read_whole_is_refused() {
         assert!(matches!(parse("a,b\n1,2", "csv", "question"), Err(RowsError::NoColumn(_))));
-        let open = parse("id,question\n1,\"A?\n2,B?\n", "csv", "question");
-        assert!(matches!(open, Err(RowsError::OpenQuote(place)) if place == "line 2"));
+        for rest in ["2,B?\n", "2,B?\n3,\"C, or D?\"\n"] {
+            let open = parse(&format!("id,question\n\n1,\"A?\n{rest}"), "csv", "question");
+            assert!(matches!(open, Err(RowsError::OpenQuote(place)) if place == "line 3"));
+        }
+        assert_eq!(read("id,question\n1,\"A\n\"\"B\"\"?\"", "csv")[0].1, Ok("A\n\"B\"?".into()));
     }
 }

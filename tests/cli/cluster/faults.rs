@@ -219,3 +219,38 @@ fn a_worker_with_a_bad_key_is_passed_over_and_with_no_other_the_job_pauses() {
     coordinator.client(&sandbox, &["resume", text(&job["id"])]).exits(0);
     assert_whole(&sandbox);
 }
+
+#[test]
+fn a_worker_that_cannot_reach_the_model_does_not_hold_the_job_up() {
+    let model = Provider::with(|request, honest| match request.key {
+        Some(_) => Reply::Error(503, json!({ "message": "no route" })),
+        None => Reply::Json(honest),
+    });
+    let (sandbox, coordinator) = cluster(&model);
+    let _walled = joined(sandbox.worker("walled", &[&coordinator.door]).env("OPENAI_API_KEY", "x"));
+    let _free = coordinator.hire(&sandbox, "free");
+    coordinator.research(&sandbox, QUESTION, "out").exits(0);
+    assert_whole(&sandbox);
+}
+
+#[test]
+fn a_restart_mends_the_models_address_and_settles_calls_in_flight() {
+    let ((first_model, hold), second_model) = (Provider::holding("extract"), Provider::honest());
+    let sandbox = Sandbox::new();
+    let store = new_store(&sandbox);
+    let mut first = Coordinator::start(&mut sandbox.serve(&store, &first_model));
+    let worker = first.hire(&sandbox, "steady");
+    // Enough for the job, but not if the call in flight stayed charged in full.
+    let job = detach(first.research(&sandbox, QUESTION, "out").args(["--max-tokens", "56000"]));
+    hold.reached();
+    first.process.signal("TERM");
+    first.process.exits(0);
+    worker.says("lost ");
+    hold.release();
+
+    let mut serve = sandbox.serve(&store, &second_model);
+    let second = Coordinator::start(serve.args(["--cluster-listen", &first.door]));
+    second.client(&sandbox, &["resume", &job]).exits(0);
+    assert_whole(&sandbox);
+    assert!(second_model.requests().iter().any(|request| request.step() == "evaluate"));
+}

@@ -39,6 +39,23 @@ fn a_quick_job_does_not_wait_behind_a_batch() {
 }
 
 #[test]
+fn a_batch_is_cancelled_by_its_folder_and_resumed_by_running_it_again() {
+    let model = Provider::honest();
+    let (sandbox, coordinator) = cluster(&model);
+    sandbox.write("night.txt", format!("{QUICK}\n{QUESTION}"));
+    let batch = ["research", "--questions", "night.txt", "--docs", EXAMPLES];
+    let mut client = Process::start(&mut coordinator.client(&sandbox, &batch));
+    client.says("no worker is connected");
+    client.signal("INT");
+    assert_has(&client.exits(130), "tercet cancel RESEARCH/night --server");
+    let cancelled = coordinator.client(&sandbox, &["cancel", "RESEARCH/night"]).exits(0);
+    assert_has(&cancelled.stdout, "Cancelled 2 jobs");
+
+    let _worker = coordinator.hire(&sandbox, "a");
+    assert_has(&coordinator.client(&sandbox, &batch).exits(0).stdout, "2 of 2 questions answered");
+}
+
+#[test]
 fn a_higher_priority_goes_first() {
     let model = Provider::honest();
     let (sandbox, coordinator) = cluster(&model);
