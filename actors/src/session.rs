@@ -108,7 +108,9 @@ impl Desk {
         let Some(task) = holder.flatten() else { return };
         let (job, role) = (&task.job, task.brief.role());
         let waiting = Waiting::on(&task.permits_awaited);
-        let reservation = match job.purse.reserve(call.at_most, role, &job.run, &self.store).await {
+        let is_wanted = || receipt.try_recv() == Err(oneshot::error::TryRecvError::Empty);
+        let reserving = job.purse.reserve(call.at_most, role, &job.run, &self.store, is_wanted);
+        let reservation = match reserving.await {
             Ok(reservation) => reservation,
             Err(refusal) => return asker.answer(Err(refusal)),
         };

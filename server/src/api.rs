@@ -7,7 +7,7 @@ use tercet_proto::{
     Caps, ClusterStatus, Depth, Digest, FailedSource, JobId, JobKind, JobState, ModelChoice,
     Priority, Progress, SearchService, Setup,
 };
-use tercet_store::{JobRecord, Store, StoreError};
+use tercet_store::{Charge, JobRecord, Store, StoreError};
 
 /// A new job.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -45,6 +45,8 @@ pub struct JobView {
     pub priority: Priority,
     pub batch: Option<String>,
     pub caps: Caps,
+    /// What counts against the caps on money and tokens, if it has either.
+    pub charged: Option<Charge>,
     #[serde(flatten)]
     pub progress: Progress,
     pub out: Option<String>,
@@ -53,7 +55,7 @@ pub struct JobView {
 }
 
 impl From<JobRecord> for JobView {
-    fn from(JobRecord { spec, created_at, state, progress, message }: JobRecord) -> Self {
+    fn from(JobRecord { spec, created_at, state, progress, charged, message }: JobRecord) -> Self {
         Self {
             id: spec.id,
             kind: spec.kind,
@@ -63,6 +65,7 @@ impl From<JobRecord> for JobView {
             priority: spec.priority,
             batch: spec.batch,
             caps: spec.caps,
+            charged: spec.caps.limit_spending().then_some(charged),
             progress,
             out: spec.out,
             message,

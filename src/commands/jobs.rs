@@ -67,6 +67,12 @@ fn describe(job: &JobView, servers: &Servers) -> String {
         format!("Phase     {phase}, {} done", counted(progress.tasks_done, "task")),
         format!("So far    {}", progress::tally(progress)),
     ];
+    if let Some(charged) = job.charged {
+        let tokens = job.caps.tokens.map(|cap| format!("{} of {cap} tokens", charged.tokens));
+        let cost = job.caps.cost_usd.map(|cap| format!("${:.2} of ${cap:.2}", charged.cost_usd));
+        let parts: Vec<_> = tokens.into_iter().chain(cost).collect();
+        lines.push(format!("Charged   {}", parts.join(", ")));
+    }
     let out = job.out.as_ref().map(Path::new);
     lines.extend(out.map(|out| format!("Dossier   {}", output::short_path(out))));
     if !job.state.is_open() && job.state != JobState::Done {

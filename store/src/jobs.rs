@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tercet_proto::{Dossier, JobId, JobSpec, JobState, Progress};
 
-use crate::{Store, StoreError};
+use crate::{Charge, Store, StoreError};
 
 #[derive(Debug, Clone)]
 pub struct JobRecord {
@@ -14,6 +14,7 @@ pub struct JobRecord {
     pub created_at: String,
     pub state: JobState,
     pub progress: Progress,
+    pub charged: Charge,
     /// Why it paused or failed.
     pub message: Option<String>,
 }
@@ -31,7 +32,7 @@ pub struct OpenJob {
 #[derive(Debug)]
 pub struct JobLock(#[expect(dead_code, reason = "held until dropped")] File);
 
-type JobRow = (String, String, String, String, Option<String>);
+type JobRow = (String, String, String, String, Option<String>, i64, f64);
 
 impl Store {
     /// False if a job with this id is already there.
@@ -58,7 +59,7 @@ impl Store {
         }
         // Ids are hexadecimal, so this range holds just those with the prefix, and uses the index.
         let rows: Vec<JobRow> = sqlx::query_as(
-            "SELECT spec, created_at, state, progress, message FROM jobs
+            "SELECT spec, created_at, state, progress, message, charged_tokens, charged_usd FROM jobs
              WHERE id >= $1 AND id < $2 ORDER BY created_at DESC, id",
         )
         .bind(prefix)
@@ -79,13 +80,14 @@ impl Store {
 
     fn record(
         &self,
-        (spec, created_at, state, progress, message): JobRow,
+        (spec, created_at, state, progress, message, tokens, cost_usd): JobRow,
     ) -> Result<JobRecord, StoreError> {
         let mut record = JobRecord {
             spec: serde_json::from_str(&spec)?,
             created_at,
             state: serde_json::from_value(state.into())?,
             progress: serde_json::from_str(&progress)?,
+            charged: Charge { tokens: tokens as u64, cost_usd },
             message,
         };
         let abandoned =

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
 use tercet_proto::{Dossier, JobId, JobSpec, JobState, Progress};
 
 use crate::{Lease, Store, StoreError};
@@ -19,10 +20,10 @@ pub struct Run {
 }
 
 /// What counts against a job's caps.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Charge {
     pub tokens: u64,
-    pub usd: f64,
+    pub cost_usd: f64,
 }
 
 impl Run {
@@ -54,11 +55,11 @@ impl Store {
         let epoch = lease.map_or(-1, |lease| lease.epoch);
         let row: Option<(String, i64, i64, i64, i64, f64)> =
             update.bind(job.as_str()).bind(epoch).fetch_all(&self.pool).await?.pop();
-        let (spec, generation, turn, elapsed, tokens, usd) =
+        let (spec, generation, turn, elapsed, tokens, cost_usd) =
             row.ok_or_else(|| StoreError::Fenced(job.clone()))?;
         Ok(Run {
             spec: serde_json::from_str(&spec)?,
-            charged: Charge { tokens: tokens as u64, usd },
+            charged: Charge { tokens: tokens as u64, cost_usd },
             generation,
             turn,
             earlier_turns: Duration::from_millis(elapsed.max(0) as u64),
@@ -84,7 +85,7 @@ impl Store {
         .bind(run.spec.id.as_str())
         .bind(run.turn)
         .bind(i64::try_from(charge.tokens).unwrap_or(i64::MAX))
-        .bind(charge.usd);
+        .bind(charge.cost_usd);
         run.fenced(update.execute(&self.pool).await?.rows_affected())
     }
 

@@ -146,7 +146,7 @@ async fn a_deposed_leader_can_write_nothing_and_its_charges_and_failures_stand()
     let (_fixture, store) = store_with(&job).await;
     let deposed = store.take_lease("a", Duration::ZERO).await.unwrap().unwrap();
     let old = store.begin_run(&job.id, Some(&deposed)).await.unwrap();
-    let charge = Charge { tokens: 900, usd: 0.25 };
+    let charge = Charge { tokens: 900, cost_usd: 0.25 };
     store.charge(&old, charge).await.unwrap();
     store.commit(&old, "poison", entry("w", false)).await.unwrap();
 

@@ -55,7 +55,7 @@ impl Purse {
                 store.journal(&run.spec.id).await?.iter().map(|task| task.usage).sum();
             let spent = Tokens { input: usage.input_tokens, output: usage.output_tokens };
             charged.tokens = charged.tokens.max(spent.total());
-            charged.usd = charged.usd.max(spent.cost(prices));
+            charged.cost_usd = charged.cost_usd.max(spent.cost(prices));
         }
         let account = Mutex::new(Account { charged, tokens_in_flight: 0 });
         Ok(Self { caps, prices, account, settled: Notify::new() })
@@ -70,7 +70,7 @@ impl Purse {
         });
         let by_cost = self.caps.cost_usd.map(|cap| {
             let prompt = Tokens { input, output: 0 }.cost(self.prices);
-            let left = cap * share(role) - charged.usd - prompt;
+            let left = cap * share(role) - charged.cost_usd - prompt;
             (left / (self.prices.1 / 1e6).max(f64::MIN_POSITIVE), format!("${cap}"))
         });
         let tightest = by_tokens.into_iter().chain(by_cost).min_by(|a, b| a.0.total_cmp(&b.0));
@@ -84,6 +84,7 @@ impl Purse {
         role: Role,
         run: &Run,
         store: &Store,
+        mut is_wanted: impl FnMut() -> bool,
     ) -> Result<Reservation<'_>, TaskError> {
         if !self.caps.limit_spending() || at_most.total() == 0 {
             return Ok(Reservation { purse: None, tokens: at_most });
@@ -91,6 +92,9 @@ impl Purse {
         loop {
             let settled = self.settled.notified();
             let mut account = self.account.lock().await;
+            if !is_wanted() {
+                return Err(TaskError::Failed("the call was withdrawn".to_owned()));
+            }
             let (room, cap) = self.room(account.charged, at_most.input, role);
             // As much stays free as is in flight, so that losing those calls does not end the job.
             let in_flight = account.tokens_in_flight;
@@ -125,7 +129,7 @@ impl Purse {
     fn adjusted(&self, charged: Charge, back: Tokens, due: Tokens) -> Charge {
         Charge {
             tokens: charged.tokens.saturating_sub(back.total()).saturating_add(due.total()),
-            usd: charged.usd - back.cost(self.prices) + due.cost(self.prices),
+            cost_usd: charged.cost_usd - back.cost(self.prices) + due.cost(self.prices),
         }
     }
 }

@@ -240,9 +240,10 @@ fn a_restart_mends_the_models_address_and_settles_calls_in_flight() {
     let store = new_store(&sandbox);
     let mut first = Coordinator::start(&mut sandbox.serve(&store, &first_model));
     let worker = first.hire(&sandbox, "steady");
-    // Enough for the job, but not if the call in flight stayed charged in full.
-    let job = detach(first.research(&sandbox, QUESTION, "out").args(["--max-tokens", "56000"]));
-    hold.reached();
+    let job = detach(first.research(&sandbox, QUESTION, "out").args(["--max-tokens", "900000"]));
+    let extractions =
+        || first_model.requests().iter().filter(|call| call.step() == "extract").count();
+    eventually("every researcher's call", || (extractions() == 3).then_some(()));
     first.process.signal("TERM");
     first.process.exits(0);
     worker.says("lost ");
@@ -253,4 +254,7 @@ fn a_restart_mends_the_models_address_and_settles_calls_in_flight() {
     second.client(&sandbox, &["resume", &job]).exits(0);
     assert_whole(&sandbox);
     assert!(second_model.requests().iter().any(|request| request.step() == "evaluate"));
+    let billed = first_model.tokens() + second_model.tokens();
+    let is_settled = || second.json(&sandbox, &["status", &job])["charged"]["tokens"] == billed;
+    eventually("the charge to equal the bill", || is_settled().then_some(()));
 }
