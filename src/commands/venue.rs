@@ -133,7 +133,7 @@ impl<'a> Plan<'a> {
 }
 
 fn hint_at_key(model: &ModelChoice, arguments: &Research, display: &Display) {
-    let has_key = std::env::var_os("OPENAI_API_KEY").is_some();
+    let has_key = std::env::var_os("OPENAI_API_KEY").is_some_and(|key| !key.is_empty());
     if model.is_local() && arguments.services.model.is_none() && has_key {
         display.note("Hint: using local models. OPENAI_API_KEY is set, so --model openai:NAME would give a written report, at a cost.");
     }
