@@ -21,6 +21,8 @@ const DIGESTS_A_REQUEST: usize = 10_000;
 pub enum ClientError {
     #[error("cannot reach {server}: {cause}. Check that `tercet serve` runs there, and --server.")]
     Unreachable { server: String, cause: String },
+    #[error("{server} is up, but {cause}. Check its database, and try again.")]
+    StoreDown { server: String, cause: String },
     /// The server's own words.
     #[error("{message}")]
     Refused { status: StatusCode, message: String },
@@ -29,6 +31,11 @@ pub enum ClientError {
 }
 
 impl ClientError {
+    /// Whether another server, or this one later, may answer.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Unreachable { .. } | Self::StoreDown { .. })
+    }
+
     /// Whether the request itself is at fault, rather than the server or its load.
     pub fn is_misuse(&self) -> bool {
         matches!(self, Self::Refused { status, .. }
@@ -76,10 +83,10 @@ impl Client {
         }
         let message = serde_json::from_slice::<ErrorBody>(&body).map(|body| body.error.message);
         Err(match (status.as_u16(), message) {
-            (502..=504, message) => ClientError::Unreachable {
-                server: server.to_owned(),
-                cause: message.unwrap_or_else(|_| status.to_string()),
-            },
+            (503, Ok(cause)) => ClientError::StoreDown { server: server.to_owned(), cause },
+            (502..=504, _) => {
+                ClientError::Unreachable { server: server.to_owned(), cause: status.to_string() }
+            }
             (_, Ok(message)) => ClientError::Refused { status, message },
             (_, Err(_)) => stranger(),
         })
@@ -100,7 +107,7 @@ impl Client {
             let request =
                 self.token.iter().fold(request.timeout(QUICK), RequestBuilder::bearer_auth);
             outcome = Self::send(server, fill(request)).await;
-            if !matches!(outcome, Err(ClientError::Unreachable { .. })) {
+            if !outcome.as_ref().is_err_and(ClientError::is_outage) {
                 self.current.store(position, Ordering::Relaxed);
                 break;
             }

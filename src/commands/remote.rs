@@ -104,7 +104,7 @@ pub async fn collect(
     progress: watch::Sender<Progress>,
 ) -> Result<Finished, Failure> {
     let resume = servers.resume_command(id);
-    let look = async || {
+    let look = async || -> Result<Option<Result<Finished, Failure>>, ClientError> {
         let job = client.job(id.as_str()).await?;
         let why = job.message.clone().unwrap_or_default();
         Ok(Some(match job.state {
@@ -129,7 +129,7 @@ pub async fn collect(
             match look().await {
                 Ok(Some(ending)) => break ending,
                 Ok(None) => {}
-                Err(ClientError::Unreachable { .. }) => {
+                Err(error) if error.is_outage() => {
                     progress.send_modify(|now| now.waiting = Some("no coordinator answers".into()));
                 }
                 Err(error) => break Err(refused(error)),
